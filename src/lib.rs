@@ -2,6 +2,9 @@
 
 // What is hidden from the documentation serves the binary, the experiments and the tests, and may change in any release.
 pub mod analysis;
+#[cfg(feature = "capture")]
+#[doc(hidden)]
+pub mod capture;
 mod db;
 mod engine;
 mod error;
@@ -28,6 +31,16 @@ pub use error::{Error, Result};
 pub use scenario::{At, Contender, EventKind, Metric, Override, Scenario, Start};
 pub use simulation::{Run, simulate};
 pub use strategy::{Failure, Found, Preset, Read, Request, Strategy, Value};
+
+/// The one place where scenarios meet the file readers, so that no layer of the model depends on those.
+impl Default for scenario::Files {
+    fn default() -> Self {
+        Self(cfg_select! {
+            feature = "capture" => Some(std::sync::Arc::new(capture::FileCache::default())),
+            _ => None,
+        })
+    }
+}
 
 /// The manual's snippets are doctests.
 #[cfg(all(doctest, feature = "charts"))]

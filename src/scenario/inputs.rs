@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 impl Scenario {
     /// The files that it, or any changed copy of it, has read traffic from.
     pub fn input_files(&self) -> Vec<PathBuf> {
-        self.traffic.files.paths()
+        self.traffic.files.0.as_ref().map(|reader| reader.paths()).unwrap_or_default()
     }
 
     /// The lines of its file that could not be read, if it has one.
@@ -45,12 +45,12 @@ impl Scenario {
         if let Some(path) = &mut traffic.trace {
             let (include, exclude) = (traffic.include.clone(), traffic.exclude.clone());
             let options = ReadOptions { include, exclude, ..options.clone() };
-            traffic.recording = Some(traffic.files.trace(pin(path)?, options)?);
+            traffic.recording = Some(traffic.files.reader(path)?.trace(&pin(path)?, options)?);
         }
         if let Some(Curve::File(path)) = &mut traffic.curve {
             let options =
                 ReadOptions { unit: traffic.curve_unit, series: traffic.curve_column.clone(), ..options };
-            traffic.rates = Some(traffic.files.rates(pin(path)?, options)?);
+            traffic.rates = Some(traffic.files.reader(path)?.rates(&pin(path)?, options)?);
         }
         if self.classes.iter().all(|class| class.kind != ClassKind::Absent && class.name != ABSENT) {
             self.classes.extend(traffic.absent_class());
@@ -76,9 +76,9 @@ impl Scenario {
         let Traffic { curve, time_column, rates, files, .. } = &self.traffic;
         let path = pin(&mut observed.file)?;
         let time = time_column.clone().filter(|_| *curve == Some(Curve::File(path.clone())));
-        let graph = files.graph(path, ReadOptions { time, ..ReadOptions::default() })?;
-        let incident =
-            observed.read(&graph, rates.as_ref().and_then(|rates| rates.started), self.db.cores)?;
+        let (options, started) =
+            (ReadOptions { time, ..ReadOptions::default() }, rates.as_ref().and_then(|rates| rates.started));
+        let incident = files.reader(&path)?.incident(observed, options, started, self.db.cores)?;
         if self.duration == Time::ZERO {
             self.duration = incident.end();
         }

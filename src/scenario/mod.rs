@@ -6,6 +6,7 @@ mod clock;
 mod contender;
 mod event;
 mod file;
+mod files;
 mod inputs;
 mod limits;
 mod metric;
@@ -27,6 +28,9 @@ pub use class::{Class, ClassKind, Page, ReadOrder};
 pub use clock::ClockTime;
 pub use contender::Contender;
 pub use event::{At, Event, EventKind, SpikeTarget, Which};
+pub(crate) use files::Files;
+#[cfg(feature = "capture")]
+pub(crate) use files::Reader;
 pub use limits::{Bound, Limits};
 pub use metric::Metric;
 pub use observed::Observed;

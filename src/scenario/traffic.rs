@@ -1,10 +1,10 @@
 //! The `[traffic]` table.
 
-use super::{Contender, Limits};
+use super::{Contender, Files, Limits};
 use crate::engine::{Delay, Rng, Time, days, micros, secs};
 use crate::error::{Error, Result};
 use crate::schema::{Detail, FileValue, KeyInfo, Kind, MOST_RPS, keys, words};
-use crate::traffic::{Bursts, Cycle, FileCache, MOST_KEYS, Point, Popularity, Rate, Rates, Trace, Unit};
+use crate::traffic::{Bursts, Cycle, MOST_KEYS, Point, Popularity, Rate, Rates, Trace, Unit};
 use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -85,7 +85,7 @@ keys! {
         pub recording: Option<Arc<Trace>>;
         /// What `keys` was taken to be, if nobody stated it.
         inferred_keys: Option<u32>;
-        pub(crate) files: FileCache;
+        pub(crate) files: Files;
     }
 }
 

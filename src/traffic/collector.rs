@@ -12,14 +12,14 @@ const NO_RANK: u32 = u32::MAX;
 
 /// What becomes of a key.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Placed {
+pub(crate) enum Placed {
     InClass(u8),
     Absent,
     LeftOut,
 }
 
 #[derive(Default)]
-pub(super) struct Collector {
+pub(crate) struct Collector {
     numbers: Numbers,
     /// The hour of the latest request, which the next one is likely to be in.
     current: (Time, Vec<Packed>),

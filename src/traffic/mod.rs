@@ -1,15 +1,18 @@
 //! When requests come, and which keys they ask for.
 
-mod capture;
+#![cfg_attr(
+    not(feature = "capture"),
+    allow(dead_code, unused_imports, reason = "the file readers fill in a trace")
+)]
+
 mod collector;
-mod file_cache;
-mod loads;
 mod numbers;
 mod origin;
-mod patterns;
 mod picker;
 mod popularity;
 mod rate;
+mod read_options;
+mod recorded;
 mod replay;
 mod seen;
 mod shape;
@@ -17,15 +20,16 @@ mod source;
 mod trace;
 mod zipf;
 
-#[doc(hidden)]
-pub use capture::{Capture, Graph, Measure, Rates, Series};
-pub use capture::{ReadOptions, Unit};
-pub(crate) use file_cache::FileCache;
+pub(crate) use collector::{Collector, Placed};
+pub(crate) use origin::Origin;
 #[doc(hidden)]
 pub use origin::Skipped;
 pub(crate) use picker::Picker;
 pub(crate) use popularity::Popularity;
 pub(crate) use rate::Rate;
+pub use read_options::{ReadOptions, Unit};
+#[doc(hidden)]
+pub use recorded::{Capture, Rates};
 pub(crate) use replay::Replay;
 pub(crate) use seen::{Freshness, LeftOut, Protection, Role, SeenClass};
 pub use shape::{Bursts, Cycle, Point};

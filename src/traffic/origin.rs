@@ -26,7 +26,7 @@ pub struct Skipped {
 }
 
 impl Skipped {
-    pub(super) fn add(&mut self, lines: u64, first: u64, cause: &'static str) {
+    pub(crate) fn add(&mut self, lines: u64, first: u64, cause: &'static str) {
         self.lines += lines;
         self.first = self.first.into_iter().chain([(first, cause)]).min();
     }

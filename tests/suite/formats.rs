@@ -3,9 +3,10 @@
 use crate::captures::*;
 use crate::common::assert_near;
 use stampede_sim::analysis::fit;
+use stampede_sim::capture::{Graph, Measure};
 use stampede_sim::report::Report;
 use stampede_sim::scenario::ClassKind;
-use stampede_sim::traffic::{Capture, Graph, Measure, Rates, ReadOptions, Trace, Unit};
+use stampede_sim::traffic::{Capture, Rates, ReadOptions, Trace, Unit};
 use stampede_sim::{Metric, Override, Preset, Result, mins, secs, simulate};
 
 fn capture(text: &str, options: &ReadOptions) -> Result<Capture> {

@@ -136,27 +136,65 @@ fn each_layer_uses_only_those_above_it() {
     }
 }
 
-#[test]
-fn no_files_import_each_other_in_a_circle() {
-    let source = Source::read();
-    let graph: BTreeMap<&String, _> =
-        source.0.keys().map(|module| (module, source.imports(module))).collect();
-    assert!(
-        graph[&"crate::scenario::builder".to_string()].contains("crate::scenario::event"),
-        "imports are seen"
-    );
+type Imports = BTreeSet<(String, String)>;
+
+fn all_imports(source: &Source) -> Imports {
+    let of = |module: &String| {
+        source.imports(module).into_iter().map(|used| (module.clone(), used)).collect::<Vec<_>>()
+    };
+    source.0.keys().flat_map(of).collect()
+}
+
+/// Lists the imports that are part of a circle.
+fn circles(imports: &Imports) -> String {
     let leads_to = |from: &String, to: &String| {
         let (mut seen, mut next) = (BTreeSet::new(), vec![from]);
         while let Some(module) = next.pop() {
-            next.extend(graph[module].iter().filter(|import| seen.insert(*import)));
+            let own = imports.range((module.clone(), String::new())..).take_while(|(user, _)| user == module);
+            next.extend(own.map(|(_, used)| used).filter(|used| seen.insert(*used)));
         }
         seen.contains(to)
     };
-    let imports =
-        graph.iter().flat_map(|(module, imports)| imports.iter().map(move |import| (*module, import)));
-    let in_circles = imports.filter(|(module, import)| leads_to(import, module));
-    let listed: String = in_circles.map(|(module, import)| format!("{module} uses {import}\n")).collect();
-    assert!(listed.is_empty(), "{}", listed.replace("crate::", ""));
+    let in_circles = imports.iter().filter(|(module, used)| leads_to(used, module));
+    in_circles.map(|(module, used)| format!("{module} uses {used}\n").replace("crate::", "")).collect()
+}
+
+/// The same imports with each folder taken whole: `a::b::c` using `a::d::e` is `a::b` using `a::d`.
+fn between_neighbours(imports: &Imports) -> Imports {
+    let whole = |(module, used): &(String, String)| {
+        let depth = module.split("::").zip(used.split("::")).position(|(one, other)| one != other)? + 1;
+        Some([module, used].map(|path| path.split("::").take(depth).collect::<Vec<_>>().join("::")).into())
+    };
+    imports.iter().filter_map(whole).collect()
+}
+
+#[test]
+fn no_files_or_folders_import_each_other_in_a_circle() {
+    let imports = all_imports(&Source::read());
+    assert!(
+        imports.contains(&("crate::scenario::builder".into(), "crate::scenario::event".into())),
+        "imports are seen"
+    );
+    let listed = circles(&imports) + &circles(&between_neighbours(&imports));
+    assert!(listed.is_empty(), "{listed}");
+}
+
+#[test]
+fn a_circle_of_folders_is_seen_where_no_files_make_one() {
+    let imports = [("a::read::lines", "a::study::loads"), ("a::study::loads", "a::read::entry")];
+    let imports = imports.map(|(module, used)| (module.into(), used.into())).into();
+    assert_eq!(circles(&imports), "");
+    assert_eq!(circles(&between_neighbours(&imports)), "a::read uses a::study\na::study uses a::read\n");
+}
+
+#[test]
+fn the_model_opens_no_file_but_a_scenario() {
+    let model: Vec<&str> = LAYERS.split_whitespace().take_while(|layer| *layer != "analysis").collect();
+    let Source(mut modules) = Source::read();
+    modules.retain(|module, code| {
+        layer_of(module).is_some_and(|layer| model.contains(&layer)) && code.contains("std::fs")
+    });
+    assert_eq!(modules.keys().collect::<Vec<_>>(), ["crate::scenario::file"]);
 }
 
 #[test]

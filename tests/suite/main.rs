@@ -8,6 +8,7 @@ mod binary;
 mod breakpoint;
 mod browser;
 mod brute_force;
+#[cfg(feature = "capture")]
 mod captures;
 mod charts;
 mod check;
@@ -25,34 +26,43 @@ mod decisions_cli;
 mod docs;
 mod drill;
 mod explore;
+#[cfg(feature = "capture")]
 mod fit;
 mod fluid;
+#[cfg(feature = "capture")]
 mod formats;
 mod lanes;
 mod layers;
 mod measured_libraries;
 mod measured_redis;
+#[cfg(feature = "capture")]
 mod monitor_apps;
+#[cfg(feature = "capture")]
 mod observed;
 mod outages;
 mod properties;
 mod random_scenarios;
+#[cfg(feature = "capture")]
 mod rate_files;
+#[cfg(feature = "capture")]
 mod real_monitor;
 mod redis;
 mod reference;
 #[cfg(feature = "cli")]
 mod released;
+#[cfg(feature = "capture")]
 mod replay;
 #[cfg(feature = "cli")]
 mod result_folders;
 mod run_verdict;
+#[cfg(feature = "capture")]
 mod scenario_files;
 mod scenario_keys;
 mod skipping;
 mod starts;
 mod sweep;
 mod timelines;
+#[cfg(feature = "capture")]
 mod trace_files;
 mod tune;
 mod tune_to_code;

@@ -9,7 +9,7 @@ pub use loads::Loads;
 use super::to_digits;
 use crate::engine::{days, ms, secs};
 use crate::error::Result;
-use crate::scenario::{Arrivals, Class, OnWrite, Scenario};
+use crate::scenario::{Arrivals, Class, Files, OnWrite, Scenario};
 use crate::traffic::{Capture, ReadOptions, SeenClass, Trace, Zipf};
 use counts::Counts;
 use std::path::{Path, PathBuf};
@@ -35,7 +35,7 @@ pub struct Fit {
     pub(crate) traces: Vec<Arc<Trace>>,
 }
 
-/// Estimates a scenario from a trace or a graph. `options` are for a file that needs them.
+/// Estimates a scenario from a trace or a graph. `options` are for a file that needs them. It needs the feature `capture`.
 ///
 /// ```no_run
 /// let fit = stampede_sim::analysis::fit("monitor.log", &Default::default())?;
@@ -44,7 +44,7 @@ pub struct Fit {
 /// ```
 pub fn fit(file: impl AsRef<Path>, options: &ReadOptions) -> Result<Fit> {
     let (file, options) = (file.as_ref().to_path_buf(), options.clone());
-    let capture = Capture::read(&file, &options)?;
+    let capture = Files::default().reader(&file)?.capture(&file, &options)?;
     let (traces, counts) = match &capture {
         Capture::Trace(trace) => {
             let traces = by_class(trace);

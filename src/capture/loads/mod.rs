@@ -11,11 +11,11 @@ mod history;
 mod query_time;
 mod roles;
 
-use super::capture::Action;
-use super::collector::Collector;
+use super::entry::Action;
 use super::patterns::{Filter, Shapes, Usage};
-use super::seen::{LeftOut, Role, SeenClass};
 use crate::engine::{Time, ms, secs};
+use crate::traffic::Collector;
+use crate::traffic::{LeftOut, Role, SeenClass};
 use history::{Change, History, IN_A_ROW, LONGEST_LOAD};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;

@@ -5,7 +5,7 @@ use crate::engine::Time;
 
 /// What a request does to one key.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::traffic) enum Action {
+pub(super) enum Action {
     Read,
     /// A read that was answered with "no such key", as by HTTP's 404.
     ReadAbsent,

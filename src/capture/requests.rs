@@ -1,15 +1,15 @@
 //! From the lines of a file to a trace.
 
-use super::ReadOptions;
 use super::entry::{Action, Entries, Entry, Format};
 use super::span::{Span, usual_step};
 use super::text::{Fault, Text};
+use crate::capture::loads::Changes;
+use crate::capture::patterns::{Filter, Shapes};
 use crate::engine::{Streams, Time, days, secs, uniform};
 use crate::error::Result;
-use crate::traffic::collector::{Collector, Placed};
-use crate::traffic::loads::Changes;
-use crate::traffic::origin::Origin;
-use crate::traffic::patterns::{Filter, Shapes};
+use crate::traffic::Origin;
+use crate::traffic::ReadOptions;
+use crate::traffic::{Collector, Placed};
 use crate::traffic::{MOST_KEYS, Trace};
 
 const FURTHEST: Time = days(366);
@@ -70,7 +70,7 @@ pub(super) fn read(
         }
         intake.finish(span, Origin { format: format.name(), skipped, ..Origin::default() })
     });
-    let filtered = if options.filters_keys() { " of the keys that are included" } else { "" };
+    let filtered = if filters_keys(options) { " of the keys that are included" } else { "" };
     trace.ok_or_else(|| text.error(format!("was read as {}, and has no reads{filtered}", format.name())))
 }
 
@@ -156,4 +156,8 @@ impl Intake {
         }
         collector.finish(span, |key| places[key as usize], origin)
     }
+}
+
+pub(super) fn filters_keys(options: &ReadOptions) -> bool {
+    !(options.include.is_empty() && options.exclude.is_empty())
 }

@@ -1,6 +1,5 @@
 //! What the columns of a table hold, besides the time.
 
-use super::ReadOptions;
 use super::access_log::is_address;
 use super::entry::Action;
 use super::head::words;
@@ -10,6 +9,7 @@ use super::text::Text;
 use super::unit::{self, is_amount};
 use crate::engine::{Time, ms, secs};
 use crate::error::Result;
+use crate::traffic::ReadOptions;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) const USE_CURVE: &str = "holds the values of a graph, not requests with their keys; use `curve`";

@@ -1,7 +1,7 @@
 //! What happened to one key.
 
+use crate::capture::entry::Action;
 use crate::engine::{Time, micros, ms, secs};
-use crate::traffic::capture::Action;
 use std::num::NonZeroU32;
 
 /// A store that comes later than this after a miss is not its refill.

@@ -2,8 +2,8 @@
 
 use super::history::{AT_THE_START, Change, History, IN_A_ROW, LONGEST_LOAD, median};
 use super::roles::Locks;
+use crate::capture::entry::Action;
 use crate::engine::{Time, secs};
-use crate::traffic::capture::Action;
 use rustc_hash::FxHashMap;
 
 /// The duplicate loads of one stampede end within this of each other.

@@ -1,10 +1,10 @@
 //! Tells cached data from the locks and companions that serve it.
 
 use super::history::{History, IN_A_ROW, LONGEST_LOAD};
+use crate::capture::entry::Action;
+use crate::capture::patterns::{Filter, Pattern, Usage};
 use crate::engine::Time;
-use crate::traffic::capture::Action;
-use crate::traffic::patterns::{Filter, Pattern, Usage};
-use crate::traffic::seen::Role;
+use crate::traffic::Role;
 
 pub(super) fn assign(
     patterns: &[(Pattern, Usage)],

@@ -1,8 +1,7 @@
 //! JSON: a log with an object on each line, Docker's wrapping of any log, and an answer of Prometheus.
 
-use super::Graph;
 use super::clock::Clock;
-use super::graph::Builder;
+use super::graph::{Builder, Graph};
 use super::text::Text;
 use crate::error::Result;
 use serde::Deserialize;

@@ -4,8 +4,8 @@ use super::clock::Clock;
 use super::entry::{Action, Entries, Entry, Format, fingerprint, lower_case, until_quote};
 use super::number::Notation;
 use super::text::{Fault, Text};
+use crate::capture::patterns::shape;
 use crate::engine::{Time, ms, secs};
-use crate::traffic::patterns::shape;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 

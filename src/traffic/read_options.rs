@@ -1,6 +1,7 @@
 //! What the user says about a file, where it does not say it itself.
 
-use super::Unit;
+use serde::{Deserialize, Serialize};
+use std::fmt;
 
 /// How to read a file. A column or a series is given by its name, or by its number counted from 1.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,8 +24,26 @@ pub struct ReadOptions {
     pub exclude: Vec<String>,
 }
 
-impl ReadOptions {
-    pub(super) fn filters_keys(&self) -> bool {
-        !(self.include.is_empty() && self.exclude.is_empty())
+/// What the values of a rate file count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Unit {
+    /// Requests per second
+    PerSecond,
+    /// Requests per minute
+    PerMinute,
+    /// Requests from one row's time to the next, as CloudWatch's sums are
+    PerBucket,
+}
+
+impl fmt::Display for Unit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Unit::PerSecond => "per-second",
+            Unit::PerMinute => "per-minute",
+            Unit::PerBucket => "per-bucket",
+        })
     }
 }

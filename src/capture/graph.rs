@@ -2,7 +2,6 @@
 //!
 //! A wide table has a column for each series. A long one has a row for each series and time, with labels that say which.
 
-use super::ReadOptions;
 use super::cells::Cells;
 use super::clock::Clock;
 use super::columns::VALUES;
@@ -14,6 +13,7 @@ use super::text::{Fault, Text, about_option, error_at, tolerate};
 use super::unit::{Measure, amount, is_amount, is_missing};
 use crate::engine::Time;
 use crate::error::{Error, Result};
+use crate::traffic::ReadOptions;
 use crate::traffic::Skipped;
 use jiff::civil::DateTime;
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -1,6 +1,5 @@
 //! A table with a request, or a count of requests, in each row. Twitter's and Meta's cache traces are such tables.
 
-use super::ReadOptions;
 use super::access_log::{host_name, request_line};
 use super::cells::Cells;
 use super::columns::{Columns, TWITTER_WIDTH, is_twitter};
@@ -10,6 +9,7 @@ use super::table::{TOO_WIDE, Table};
 use super::text::{Fault, Text};
 use crate::engine::{Time, secs};
 use crate::error::Result;
+use crate::traffic::ReadOptions;
 
 const NO_COUNT: Fault = Fault::Skip("its count is no whole number");
 const NO_OPERATION: Fault = Fault::Skip("its operation is none like get, set or delete");

@@ -1,6 +1,5 @@
 //! The shape of a CSV file: its separator, its header, and the column that has the time.
 
-use super::ReadOptions;
 use super::cells::Cells;
 use super::clock::Clock;
 use super::head::{
@@ -10,6 +9,7 @@ use super::number::{Notation, is_number};
 use super::text::{Fault, Text, about_option};
 use crate::engine::{Time, secs};
 use crate::error::{Error, Result};
+use crate::traffic::ReadOptions;
 use std::ops::Range;
 
 pub(super) const TOO_WIDE: Fault = Fault::Skip("it has more cells than the table has columns");

@@ -2,36 +2,10 @@
 
 use super::number::Notation;
 use crate::engine::{Time, mins, secs};
-use serde::{Deserialize, Serialize};
-use std::fmt;
 
 const NO_DATA: [&str; 7] = ["", "-", "null", "nan", "n/a", "undefined", "no data"];
 const REQUESTS: [&str; 14] =
     ["", "r", "req", "reqs", "request", "requests", "op", "ops", "c", "q", "rd", "reads", "hits", "queries"];
-
-/// What the values of a rate file count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Unit {
-    /// Requests per second
-    PerSecond,
-    /// Requests per minute
-    PerMinute,
-    /// Requests from one row's time to the next, as CloudWatch's sums are
-    PerBucket,
-}
-
-impl fmt::Display for Unit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Unit::PerSecond => "per-second",
-            Unit::PerMinute => "per-minute",
-            Unit::PerBucket => "per-bucket",
-        })
-    }
-}
 
 /// What the cells of a series say that they measure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use super::episodes::Episode;
 use super::history::{median, quantile, sorted};
 use crate::engine::{Time, secs};
-use crate::traffic::seen::Freshness;
+use crate::traffic::Freshness;
 
 pub(super) fn of(episodes: &[Episode<'_>], query: Option<Time>, is_look_aside: bool) -> Freshness {
     let ttls =

@@ -1,53 +1,18 @@
 //! One series of a graph, as a rate of requests.
 
+use super::graph::Graph;
 use super::graph::Samples;
 use super::span::usual_step;
 use super::text::about_option;
 use super::unit::period_in_name;
-use super::{Graph, ReadOptions, Unit};
 use crate::engine::{Time, mins, secs};
 use crate::error::{Error, Result};
-use crate::traffic::{Point, Skipped};
-use jiff::civil::DateTime;
-use std::fmt;
+use crate::traffic::{Point, Rates, ReadOptions, Unit};
 
 const NO_UNIT: &str = "is required, since the file does not say what its values count: per-second, per-minute or \
                        per-bucket. If each row is a request, name the column of keys instead";
 
-/// The request rate over time, as a file gave it.
-#[derive(PartialEq)]
-#[non_exhaustive]
-pub struct Rates {
-    /// From time zero. Each value holds for its bucket, and a straight line bridges a gap.
-    pub points: Vec<Point>,
-    /// Time zero as the file wrote it, if that was a date.
-    pub started: Option<DateTime>,
-    /// The usual time from one row to the next.
-    pub bucket: Time,
-    /// The time in which the file's values counted requests.
-    pub period: Time,
-    /// How many buckets had no value. Those at either end are left out.
-    pub missing: u64,
-    /// The lines that could not be read.
-    pub skipped: Skipped,
-    /// Neither the file nor the user gave the period.
-    pub(crate) is_period_guessed: bool,
-    /// As a sentence has it. It names no series, since those names often hold addresses.
-    pub(crate) format: String,
-}
-
 impl Rates {
-    /// Through the end of the last bucket.
-    pub fn length(&self) -> Time {
-        self.points.last().map_or(Time::ZERO, |last| last.at)
-    }
-
-    /// How many requests there were in that time.
-    pub(crate) fn requests(&self) -> f64 {
-        let between = |[one, next]: &[Point; 2]| (next.at - one.at).as_secs() * one.rps.midpoint(next.rps);
-        self.points.array_windows().map(between).sum()
-    }
-
     /// `likely` is the unit to guess, if there must be one.
     pub(super) fn of(graph: &Graph, options: &ReadOptions, likely: Option<Unit>) -> Result<Rates> {
         let fault = |cause: &str| Error::in_file(&graph.path, cause);
@@ -123,11 +88,5 @@ impl Rates {
             is_period_guessed: stated.is_none(),
             format,
         })
-    }
-}
-
-impl fmt::Debug for Rates {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Rates({} in buckets of {})", self.length(), self.bucket)
     }
 }

@@ -4,10 +4,10 @@ use super::episodes::{Episode, Episodes};
 use super::history::{AT_THE_START, History, LONGEST_LOAD, quantile};
 use super::roles::Locks;
 use super::{freshness, query_time};
+use crate::capture::entry::Action;
+use crate::capture::patterns::Usage;
 use crate::engine::{Delay, Time, micros, secs};
-use crate::traffic::capture::Action;
-use crate::traffic::patterns::Usage;
-use crate::traffic::seen::{Freshness, Protection, SeenClass};
+use crate::traffic::{Freshness, Protection, SeenClass};
 
 /// Fewer loads say too little about how they vary.
 const LOADS_FOR_A_TAIL: usize = 50;

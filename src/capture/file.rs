@@ -1,53 +1,16 @@
-//! The user's own traffic, read from files. A file's content says what it is; its name does not matter.
-//!
-//! A known format is read by its own layout. In any other table a column is taken only if it is the one candidate or
-//! the user names it. The shape of the data may raise a question, but never answers one.
+//! Tells a file's format from its first lines, and hands it to that format's reader.
 
-mod access_log;
-mod cells;
-mod clock;
-mod columns;
-mod date;
-mod entry;
-mod graph;
-mod head;
-mod json;
-mod monitor;
-mod number;
-mod options;
-mod rates;
-mod requests;
-mod rows;
-mod span;
-mod table;
-mod text;
-mod unit;
-
-pub(super) use entry::Action;
-pub use graph::{Graph, Series};
-pub use options::ReadOptions;
-pub use rates::Rates;
-pub use unit::{Measure, Unit};
-
-use super::{Skipped, Trace};
+use super::access_log::{AccessLog, LoadBalancerLog};
+use super::graph::Graph;
+use super::monitor::Monitor;
+use super::requests::{self, filters_keys, share_read};
+use super::rows::Rows;
+use super::table::Table;
+use super::text::Text;
+use super::{columns, json};
 use crate::error::Result;
-use access_log::{AccessLog, LoadBalancerLog};
-use monitor::Monitor;
-use requests::share_read;
-use rows::Rows;
+use crate::traffic::{Capture, Rates, ReadOptions, Trace, Unit};
 use std::path::Path;
-use std::sync::Arc;
-use table::Table;
-use text::Text;
-
-/// What a file says about traffic.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Capture {
-    /// Every request.
-    Trace(Arc<Trace>),
-    /// Only their rate.
-    Rates(Arc<Rates>),
-}
 
 impl Capture {
     /// Reads a trace or a graph, whichever it is. It may be compressed, and `-` is standard input.
@@ -63,19 +26,6 @@ impl Capture {
             Ok(Capture::Rates(Rates::of(&file.graph(options)?, options, likely)?.into()))
         } else {
             Ok(Capture::Trace(file.trace(options)?.into()))
-        }
-    }
-
-    /// The trace, if it is one.
-    pub fn trace(&self) -> Option<&Trace> {
-        if let Capture::Trace(trace) = self { Some(trace) } else { None }
-    }
-
-    /// The lines that could not be read.
-    pub fn skipped(&self) -> Skipped {
-        match self {
-            Capture::Trace(trace) => trace.skipped(),
-            Capture::Rates(rates) => rates.skipped,
         }
     }
 }
@@ -171,7 +121,7 @@ impl<'a> File<'a> {
     fn graph(self, options: &ReadOptions) -> Result<Graph> {
         let File { kind, text } = self;
         match kind {
-            _ if options.filters_keys() => Err(text.error("has no keys to include or exclude")),
+            _ if filters_keys(options) => Err(text.error("has no keys to include or exclude")),
             Kind::Prometheus => json::prometheus(text),
             Kind::Table(table) if !columns::is_surely_requests(&table) => Graph::of(*table, text, options),
             _ => Err(text.error("lists requests, not rates; use `trace`")),
