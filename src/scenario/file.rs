@@ -14,7 +14,12 @@ const MOST_BYTES: u64 = 16 << 20;
 
 pub(super) fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
+    let mut fill = |source: &mut dyn Read| source.take(MOST_BYTES + 1).read_to_end(&mut bytes);
+    let read = if path == Path::new("-") {
+        fill(&mut std::io::stdin())
+    } else {
+        File::open(path).and_then(|mut file| fill(&mut file))
+    };
     if read.map_err(|cause| Error::in_file(path, cause))? as u64 > MOST_BYTES {
         return Err(Error::in_file(path, "a scenario file may have 16 MiB at most"));
     }

@@ -76,6 +76,27 @@ fn json_is_all_that_goes_to_standard_output() {
 }
 
 #[test]
+fn json_has_the_text_that_a_person_would_get() {
+    let place = sale();
+    for verb in ["run", "sweep --vary db.pool=1,2"] {
+        let words = format!("{verb} sale.toml --csv-only --strategy mutex --set runs=2");
+        let printed = place.run(&format!("{words} --json"), 0).out;
+        let json: serde_json::Value = serde_json::from_str(&printed).unwrap();
+        assert_eq!(json["message"], place.run(&words, 0).out);
+    }
+}
+
+#[test]
+fn a_program_can_pipe_a_scenario_in_and_read_the_key_at_fault() {
+    let place = Place::empty().with("typo.toml", "[db]\ncoers = 8");
+    let mut command = place.command("run -");
+    command.env("STAMPEDE_MESSAGES", "json").stdin(std::fs::File::open(place.path("typo.toml")).unwrap());
+    let error: serde_json::Value = serde_json::from_str(&crate::binary::finish(&mut command, 2).err).unwrap();
+    assert_eq!(error["key"], "db.coers");
+    assert_eq!(error["cause"], "unknown key `coers`; did you mean `cores`?");
+}
+
+#[test]
 fn an_input_is_never_overwritten() {
     let place = Place::empty().with("resolved.toml", Scenario::FLASH_SALE);
     assert!(place.run("run resolved.toml --out .", 2).err.contains("would be overwritten"));

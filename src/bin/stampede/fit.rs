@@ -1,12 +1,12 @@
 //! `stampede fit`.
 
 use crate::output::Output;
-use crate::terminal;
+use crate::{scripts, terminal};
 use stampede_sim::report::Report;
 use stampede_sim::traffic::{ReadOptions, Unit};
 use stampede_sim::{Error, Result, analysis};
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// Print a scenario that is like your own traffic, with none of its keys, URLs or addresses
@@ -56,8 +56,7 @@ pub struct Args {
 const UNCLEAR: &str = "If the file leaves it open";
 
 pub fn perform(args: &Args) -> Result<ExitCode> {
-    let name = if args.file == Path::new("-") { Path::new("stdin") } else { &args.file };
-    let folder = args.output.folder_for(name)?.sparing([&args.file])?;
+    let folder = args.output.folder_for(&args.file)?.sparing([&args.file])?;
     let options = ReadOptions {
         time: args.time.clone(),
         key: args.key.clone(),
@@ -75,7 +74,11 @@ pub fn perform(args: &Args) -> Result<ExitCode> {
         })?;
     fit.shows_keys = args.show_keys;
     args.output.save("fit", &fit, &folder)?;
-    terminal::print(&if args.output.json { format!("{:#}\n", fit.json()) } else { fit.to_toml() })?;
+    if args.output.json {
+        scripts::print_json(&fit, &fit.summary())?;
+    } else {
+        terminal::print(&fit.to_toml())?;
+    }
     // The scenario says all this too, but may be on its way into a file.
     if !io::stdout().is_terminal() {
         fit.summary().verdict.iter().for_each(terminal::note);

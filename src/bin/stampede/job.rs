@@ -1,7 +1,7 @@
 //! What every verb that simulates has in common: reading the scenario, and delivering the report.
 
 use crate::output::Output;
-use crate::{progress, terminal};
+use crate::{progress, scripts, terminal};
 use stampede_sim::analysis::Control;
 use stampede_sim::analysis::sweep::Vary;
 use stampede_sim::report::{Folder, Report, full_summary};
@@ -91,7 +91,7 @@ impl Job<'_> {
         let summary = full_summary(&report);
         self.output.save(summary.verb, &report, &self.folder)?;
         if self.output.json {
-            terminal::print_with(|out| report.write_json(out).and_then(|()| writeln!(out)))?;
+            scripts::print_json(&report, &summary)?;
         } else {
             terminal::print(&terminal::summary(&summary))?;
         }

@@ -12,6 +12,7 @@ mod presets;
 mod probe;
 mod progress;
 mod run;
+mod scripts;
 mod sweep;
 mod terminal;
 mod tune;
@@ -80,7 +81,7 @@ fn perform(verb: Verb) -> Result<ExitCode> {
 
 fn main() -> ExitCode {
     perform(Verb::parse()).unwrap_or_else(|error| {
-        terminal::note(format_args!("error: {error}"));
+        terminal::error(&error);
         ExitCode::from(2)
     })
 }

@@ -27,7 +27,8 @@ pub struct Output {
 impl Output {
     /// `--out`, or the folder named after `file`.
     pub fn folder_for(&self, file: &Path) -> Result<Folder> {
-        let usual = || Path::new("stampede-out").join(file.file_stem().unwrap_or_default());
+        let name = if file == Path::new("-") { Path::new("stdin") } else { file };
+        let usual = || Path::new("stampede-out").join(name.file_stem().unwrap_or_default());
         Folder::create(self.out.clone().unwrap_or_else(usual))
     }
 

@@ -2,6 +2,7 @@
 
 use crate::terminal;
 use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
 use signal_hook::{consts::SIGINT, flag};
 use stampede_sim::analysis::Control;
 use stampede_sim::{Error, Result};
@@ -17,7 +18,11 @@ pub fn shown<T>(work: impl FnOnce(&Control) -> T) -> T {
     std::thread::scope(|scope| {
         let (_working, ended) = channel();
         scope.spawn(move || {
-            if stderr().is_terminal() { draw_bar(control, &ended) } else { print_lines(control, &ended) }
+            if stderr().is_terminal() && !terminal::speaks_json() {
+                draw_bar(control, &ended)
+            } else {
+                print_lines(control, &ended)
+            }
         });
         work(control)
     })
@@ -53,5 +58,10 @@ fn draw_bar(control: &Control, ended: &Receiver<()>) {
 }
 
 fn print_lines(control: &Control, ended: &Receiver<()>) {
-    repeat(ended, Duration::from_secs(10), Duration::from_secs(30), || terminal::note(control.progress()));
+    // A program draws its own bar from the lines. A log should stay short.
+    let (first_ms, pause_ms) = if terminal::speaks_json() { (500, 250) } else { (10_000, 30_000) };
+    repeat(ended, Duration::from_millis(first_ms), Duration::from_millis(pause_ms), || {
+        let progress = control.progress();
+        terminal::tell(&progress, json!({ "progress": progress.to_string(), "share": progress.share }));
+    });
 }

@@ -1,6 +1,7 @@
 //! Tables and notes.
 
 use comfy_table::{CellAlignment, Color, ContentArrangement, presets};
+use serde_json::{Value, json};
 use stampede_sim::report::{Cell, Summary, Table, Tone};
 use stampede_sim::{Error, Result};
 use std::fmt::Display;
@@ -23,12 +24,36 @@ pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Resul
     }
 }
 
-/// Prints a line to standard error, if it can.
+/// Whether a program reads standard error, and wants a JSON object on each line.
+pub fn speaks_json() -> bool {
+    std::env::var_os("STAMPEDE_MESSAGES").is_some_and(|format| format == "json")
+}
+
+/// Prints a line to standard error, if it can: `text` for a person, or `fields` for a program.
+pub fn tell(text: impl Display, fields: Value) {
+    let line = if speaks_json() { fields.to_string() } else { text.to_string() };
+    _ = writeln!(io::stderr(), "{line}");
+}
+
 pub fn note(text: impl Display) {
-    _ = writeln!(io::stderr(), "{text}");
+    tell(&text, json!({ "note": text.to_string() }));
+}
+
+pub fn error(error: &Error) {
+    let fields = json!({ "error": error.to_string(), "key": error.key(), "cause": error.message() });
+    tell(format_args!("error: {error}"), fields);
 }
 
 pub fn summary(summary: &Summary) -> String {
+    summary_with(summary, table)
+}
+
+/// As [`summary`], with no colour and no regard to the terminal's width.
+pub fn plain_summary(summary: &Summary) -> String {
+    summary_with(summary, |table| draw(table, comfy_table::Table::new().force_no_tty()))
+}
+
+fn summary_with(summary: &Summary, table: fn(&Table) -> String) -> String {
     let tables = summary.tables.iter().map(table);
     tables
         .chain([summary.verdict.iter().map(|line| format!("{line}\n")).collect()])
@@ -37,6 +62,10 @@ pub fn summary(summary: &Summary) -> String {
 }
 
 pub fn table(table: &Table) -> String {
+    draw(table, &mut comfy_table::Table::new())
+}
+
+fn draw(table: &Table, drawn: &mut comfy_table::Table) -> String {
     let in_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let cell = |Cell { text, tone }: &Cell| match tone {
         Tone::Good if in_colour => comfy_table::Cell::new(text).fg(Color::Green),
@@ -47,7 +76,6 @@ pub fn table(table: &Table) -> String {
     let heading = |text: &String| {
         text.rsplit_once(' ').map_or(format!("\n{text}"), |(first, last)| format!("{first}\n{last}"))
     };
-    let mut drawn = comfy_table::Table::new();
     drawn.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
     drawn
         .set_header(table.columns.iter().map(heading))

@@ -23,7 +23,10 @@ pub(super) struct Document<'a> {
 
 impl Document<'_> {
     pub fn of(sweep: &Sweep) -> Document<'_> {
-        let axis = |axis: &Vary| json!({ "path": axis.path(), "values": axis.settings().iter().map(setting).collect::<Value>() });
+        let axis = |axis: &Vary| {
+            let values: Value = axis.settings().iter().map(setting).collect();
+            json!({ "path": axis.path(), "values": values, "numbers": numbers(axis) })
+        };
         let grid = sweep.grid();
         Document {
             seed: grid.scenario().seed,
@@ -43,6 +46,14 @@ fn setting(setting: &Setting) -> Value {
         (Unit::Number, _) => json!(setting.number),
         _ => json!(setting.text),
     }
+}
+
+/// An axis's values on one scale, with times in seconds and null for `none`. Other words have no scale.
+fn numbers(axis: &Vary) -> Option<Vec<f64>> {
+    let is_none = |setting: &&Setting| setting.text.trim_matches(['"', '\'']).eq_ignore_ascii_case("none");
+    let mut units = axis.settings().iter().filter(|it| !is_none(it)).map(|setting| setting.unit);
+    let unit = units.next().filter(|unit| *unit != Unit::Word)?;
+    units.all(|other| other == unit).then(|| axis.settings().iter().map(|setting| setting.number).collect())
 }
 
 fn points<S: Serializer>(sweep: &Sweep, serializer: S) -> Result<S::Ok, S::Error> {
