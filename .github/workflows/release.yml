@@ -1,4 +1,4 @@
-# On a tag such as v0.2.0, builds wheels and binaries, and attaches them to a draft release.
+# On a tag such as v0.3.0, builds wheels and binaries, and attaches them to a draft release.
 # Only the wheel for Linux on x86-64 has been built and tried, by .ci/run. This workflow has not been run.
 name: Release
 
@@ -25,10 +25,10 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - uses: PyO3/maturin-action@v1
@@ -41,14 +41,14 @@ jobs:
         run: |
           pip install --no-index wheels/*.whl
           test "$(stampede --version)" = "stampede ${GITHUB_REF_NAME#v}"
-          stampede run
+          python -c "import stampede_sim as s; s.run(s.flash_sale())"
       - name: Pack the binary
         run: |
           mkdir dist
           cp wheels/*.whl dist
           tar -czf "dist/stampede-$GITHUB_REF_NAME-${{ matrix.target }}.tar.gz" README.md LICENSE-* \
             -C "target/${{ matrix.target }}/release" "stampede${{ matrix.suffix }}"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: dist
@@ -59,7 +59,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true

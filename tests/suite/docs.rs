@@ -28,10 +28,12 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 const NEEDS_REDIS: &str = "docs/probe.md";
+/// See `python/tests/test_manual.py`.
+const RUN_BY_PYTEST: &str = "docs/python.md";
 
 #[test]
 fn every_scenario_is_valid_and_every_command_works() {
-    follow(|name| name != NEEDS_REDIS);
+    follow(|name| ![NEEDS_REDIS, RUN_BY_PYTEST].contains(&name));
 }
 
 #[test]

@@ -222,6 +222,7 @@ impl Report for Tuning {
             "passed": self.passed(),
             "seed": self.scenario.seed,
             "choice": candidate_json(&self.choice),
+            "scenario": self.choice.scenario().to_short_toml().ok(),
             "instructions": self.passed().then(|| Recipe::of(&self.choice).instructions(self.search.library)),
             "runners_up": self.runners_up.iter().map(candidate_json).collect::<Value>(),
             "at_double_rps": self.at_double_rps.as_ref().map(candidate_json),
