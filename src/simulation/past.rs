@@ -15,6 +15,6 @@ pub trait Past {
     fn clock_tick(&self, class: u8) -> Time;
     /// What a key holds that nothing has touched from time zero until `now`.
     fn slot(&self, home: Home, item: Item, key: Key, now: Time) -> Option<Slot<Value>>;
-    /// What a Redis with room for so many keys holds at time zero, the least recently used first.
-    fn most_recent(&self, room: u32) -> Vec<((Item, Key), Slot<Value>)>;
+    /// How long before time zero Redis last used a key that holds `value`.
+    fn idle_in_redis(&self, item: Item, key: Key, value: &Value) -> Time;
 }

@@ -127,6 +127,34 @@ fn a_steady_start_with_writes_agrees_with_a_long_run() {
     }
 }
 
+/// Redis holds an eighth of the keys, which is enough that a sample stands for those that are not yet touched.
+#[test]
+fn a_steady_start_of_a_large_full_redis_agrees_with_a_long_run() {
+    let full =
+        "traffic.keys=160000 traffic.zipf=0.7 traffic.rps=4000 traffic.write_rps=0 cache.max_keys=20000";
+    for changes in
+        ["cache.ttl=1h", "cache.ttl=12s traffic.write_rps=300", "cache.ttl=20s strategy.preset=swr"]
+    {
+        let system: Vec<&str> = full.split(' ').chain(changes.split(' ')).collect();
+        let cold = |duration| run_of(WRITTEN, &[&system[..], &["start=cold", duration]].concat(), 1);
+        let (long, first_part) = (cold("duration=100s"), cold("duration=60s"));
+        let runs: Vec<Run> =
+            (1..=4).map(|run| run_of(WRITTEN, &[&system[..], &["duration=5s"]].concat(), run)).collect();
+        for metric in [DbQueries, Evictions] {
+            let per_second = runs.iter().map(|run| run[metric]).sum::<f64>() / 20.0;
+            assert_near(per_second, (long[metric] - first_part[metric]) / 40.0, 0.03);
+        }
+    }
+}
+
+#[test]
+fn a_flush_frees_the_room_of_keys_that_were_never_touched() {
+    let full = "traffic.write_rps=0 traffic.rps=4000 cache.ttl=1d cache.max_keys=20000 event.kind=flush event.share=0.5";
+    let flushed = WRITTEN.replace(r#"kind = "expire", key = 500"#, r#"kind = "flush""#);
+    let run = run_of(&flushed, &full.split(' ').collect::<Vec<_>>(), 1);
+    assert_near(run[DbQueries] - run[Evictions], 10_000.0, 0.05);
+}
+
 const NAV: &str = r#"
     duration = "20s"
     traffic = { rps = 1, keys = 1 }

@@ -3,6 +3,7 @@
 use super::room::Room;
 use super::sweep::Sweep;
 use super::table::{Name, Table, Untouched};
+use super::unseen::{Idleness, Unseen};
 use crate::engine::Time;
 use crate::redis::{Slot, Store};
 use crate::scenario::Eviction;
@@ -22,6 +23,8 @@ pub struct Keyspace<'a> {
     /// Unless the cache began empty: where untouched keys come from, and the sweeps that they have been through.
     past: Option<(&'a dyn Past, Vec<Sweep>)>,
     room: Option<Box<Room<Name>>>,
+    /// In a Redis of limited size, the untouched keys take room too.
+    unseen: Option<Box<Unseen>>,
     evictions: u64,
     /// An instance's cache drops its expired keys when it has grown to this size.
     prune_at: usize,
@@ -36,22 +39,25 @@ impl<'a> Keyspace<'a> {
             let is_kept = |key| class.rules.parts.shared && class.rules.keys().contains(&key);
             [Key::Value, Key::Copy].map(|key| if is_kept(key) { rows as usize } else { 0 })
         });
-        // A full cache needs to know all that it holds, so its keys cannot wait to be touched.
-        let lazy_past = past.filter(|_| plan.max_keys.is_none());
-        let mut keys = Keyspace::new(plan, Home::redis(release), plan.max_keys, lazy_past);
+        let mut keys = Keyspace::new(plan, Home::redis(release), plan.max_keys, past);
         (keys.table, keys.prune_at) = (Table::new(sizes), usize::MAX);
-        for (name, slot) in
-            past.zip(plan.max_keys).map(|(past, room)| past.most_recent(room)).unwrap_or_default()
-        {
-            keys.put(name, Some(slot));
-        }
+        keys.unseen = past.zip(plan.max_keys).map(|(past, room)| Box::new(Unseen::new(plan, past, room)));
         keys
     }
 
     /// One with room for `size` keys, which takes memory only for those that it holds.
     pub fn new(plan: &'a Plan<'a>, home: Home, size: Option<u32>, past: Option<&'a dyn Past>) -> Self {
         let (past, room) = (past.map(|past| (past, Vec::new())), size.map(|size| Box::new(Room::new(size))));
-        Keyspace { plan, home, table: Table::default(), past, room, evictions: 0, prune_at: FIRST_PRUNING }
+        Keyspace {
+            plan,
+            home,
+            table: Table::default(),
+            past,
+            room,
+            unseen: None,
+            evictions: 0,
+            prune_at: FIRST_PRUNING,
+        }
     }
 
     /// Hands its keys to the cache of a new release, and leaves an empty one.
@@ -61,7 +67,7 @@ impl<'a> Keyspace<'a> {
 
     /// Gives back the memory of a cache that is out of use.
     pub fn free(&mut self) {
-        (self.table, self.past, self.room) = (Table::default(), None, None);
+        (self.table, self.past, self.room, self.unseen) = (Table::default(), None, None, None);
     }
 
     /// What is under a key, expired or not. This does not count as a use.
@@ -107,8 +113,11 @@ impl<'a> Keyspace<'a> {
         let swept = self.table.held().filter_map(|(name, slot)| {
             Some((name, sweep.apply(self.plan, name, slot))).filter(|(_, left)| *left != Some(slot))
         });
+        if let Some(unseen) = &mut self.unseen {
+            unseen.sweep(|name, slot| sweep.apply(self.plan, name, slot));
+        }
         match (sweep, &mut self.past) {
-            (Sweep::Flush { share: 1.0.., .. }, past) => *past = None,
+            (Sweep::Flush { share: 1.0.., .. }, past) => (*past, self.unseen) = (None, None),
             (_, Some((_, sweeps))) => sweeps.push(sweep),
             (_, None) => {}
         }
@@ -121,10 +130,16 @@ impl<'a> Keyspace<'a> {
     /// Whether it is full, and evicts nothing.
     #[inline]
     pub fn refuses_stores(&mut self, now: Time) -> bool {
-        self.room.as_mut().is_some_and(|room| {
-            let is_redis = self.home.is_redis();
-            is_redis && self.plan.scenario.cache.eviction == Eviction::Refuse && room.is_full(now)
-        })
+        self.room.is_some()
+            && self.home.is_redis()
+            && self.plan.scenario.cache.eviction == Eviction::Refuse
+            && self.free_room(now) <= 0
+    }
+
+    /// How many more keys fit. It is negative while there are too many.
+    fn free_room(&mut self, now: Time) -> isize {
+        let unseen = self.unseen.as_mut().map_or(0, |unseen| unseen.len(now));
+        self.room.as_mut().map_or(isize::MAX, |room| room.free(now) - unseen as isize)
     }
 
     pub fn evictions(&self) -> u64 {
@@ -145,7 +160,15 @@ impl<'a> Keyspace<'a> {
         if !self.may_have_past(name) {
             return None;
         }
-        let slot = untouched(self.plan, self.home, &self.past, now, name);
+        let (past, sweeps) = self.past.as_ref()?;
+        let first = past.slot(self.home, name.0, name.1, now);
+        let mut slot = after_sweeps(self.plan, sweeps, name, first);
+        if let (Some(unseen), Some(first)) =
+            (&mut self.unseen, first.filter(|first| first.gone_at > Time::ZERO))
+            && !unseen.take(Idleness::of(*past, name, &first), slot.is_some_and(|slot| now < slot.gone_at))
+        {
+            slot = None;
+        }
         self.prune(now);
         self.put(name, slot);
         slot
@@ -169,7 +192,11 @@ impl<'a> Keyspace<'a> {
     fn prune(&mut self, now: Time) {
         if self.table.unpacked_len() >= self.prune_at {
             let is_gone = |slot: Option<Slot<Value>>| slot.is_none_or(|slot| slot.gone_at <= now);
-            let would_return = |name| !is_gone(untouched(self.plan, self.home, &self.past, now, name));
+            let would_return = |name: Name| {
+                self.past.as_ref().is_some_and(|(past, sweeps)| {
+                    !is_gone(after_sweeps(self.plan, sweeps, name, past.slot(self.home, name.0, name.1, now)))
+                })
+            };
             self.table.forget(|name, slot| is_gone(slot) && !would_return(name));
             self.prune_at = FIRST_PRUNING.max(2 * self.table.unpacked_len());
         }
@@ -177,13 +204,17 @@ impl<'a> Keyspace<'a> {
 
     #[inline(never)]
     fn evict(&mut self, now: Time, agenda: &mut Agenda) {
-        let plan = self.plan;
+        let (plan, home) = (self.plan, self.home);
         // The hits of these are skipped, so they leave no trace in the order of use.
         let is_hot = |(item, key): Name| {
             let class = plan.class(item);
-            let is_read_here = class.is_local() != self.home.is_redis();
+            let is_read_here = class.is_local() != home.is_redis();
             key == Key::Value && item.rank < class.hot_keys && is_read_here
         };
+        // Nobody has looked at an unseen key, so its eviction is no change to announce.
+        while self.free_room(now) < 0 && self.unseen.as_mut().is_some_and(|unseen| unseen.evict()) {
+            self.evictions += 1;
+        }
         while let Some((item, key)) = self.room.as_mut().and_then(|room| room.evict(now, is_hot)) {
             self.table.set((item, key), None, self.may_have_past((item, key)));
             self.evictions += 1;
@@ -192,17 +223,14 @@ impl<'a> Keyspace<'a> {
     }
 }
 
-fn untouched(
+#[inline]
+fn after_sweeps(
     plan: &Plan<'_>,
-    home: Home,
-    past: &Option<(&dyn Past, Vec<Sweep>)>,
-    now: Time,
-    (item, key): Name,
+    sweeps: &[Sweep],
+    name: Name,
+    first: Option<Slot<Value>>,
 ) -> Option<Slot<Value>> {
-    let (past, sweeps) = past.as_ref()?;
-    sweeps
-        .iter()
-        .try_fold(past.slot(home, item, key, now)?, |slot, sweep| sweep.apply(plan, (item, key), slot))
+    sweeps.iter().try_fold(first?, |slot, sweep| sweep.apply(plan, name, slot))
 }
 
 #[inline(always)]

@@ -6,6 +6,7 @@ mod server;
 mod shards;
 mod sweep;
 mod table;
+mod unseen;
 
 pub(super) use keyspace::{Editor, Keyspace};
 pub(super) use server::{Delivery, Server};

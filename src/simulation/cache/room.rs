@@ -38,24 +38,20 @@ impl<K: Copy + Ord + Hash> Room<K> {
         }
     }
 
-    /// Expired keys take no room.
-    fn len(&mut self, now: Time) -> usize {
+    /// How many more keys fit, which is negative while there are too many. Expired keys take no room.
+    pub fn free(&mut self, now: Time) -> isize {
         while let Some(&Reverse((gone_at, key))) = self.expiries.peek().filter(|first| first.0.0 <= now) {
             self.expiries.pop();
             if self.keys.get(&key) == Some(&gone_at) {
                 self.keys.remove(&key);
             }
         }
-        self.keys.len()
-    }
-
-    pub fn is_full(&mut self, now: Time) -> bool {
-        self.len(now) >= self.size
+        self.size as isize - self.keys.len() as isize
     }
 
     /// If there are too many keys, drops the least recently used. Those `in_constant_use` count as just used.
     pub fn evict(&mut self, now: Time, in_constant_use: impl Fn(K) -> bool) -> Option<K> {
-        if self.len(now) <= self.size {
+        if self.free(now) >= 0 {
             return None;
         }
         for _ in 0..self.size {
@@ -83,6 +79,6 @@ mod tests {
         room.touch('a');
         room.set('e', Some(secs(9)));
         assert_eq!(room.evict(secs(3), |key| key == 'b'), Some('d'));
-        assert!(room.is_full(secs(8)) && !room.is_full(secs(9)));
+        assert_eq!([room.free(secs(8)), room.free(secs(9))], [0, 3]);
     }
 }

@@ -10,7 +10,6 @@ use crate::simulation::past::Past;
 use crate::simulation::plan::{Home, Item, Plan};
 use crate::strategy::{Key, Tiers, Value};
 use std::cell::Cell;
-use std::collections::BinaryHeap;
 
 pub struct DrawnPast<'a> {
     plan: &'a Plan<'a>,
@@ -150,30 +149,10 @@ impl Past for DrawnPast<'_> {
         }
     }
 
-    fn most_recent(&self, room: u32) -> Vec<((Item, Key), Slot<Value>)> {
-        let slot = |(item, key)| self.slot(Home::redis(0), item, key, Time::ZERO);
-        let mut kept = BinaryHeap::new();
-        for (number, class) in (0..).zip(&self.plan.classes).filter(|_| self.start() != Start::Cold) {
-            for item in (0..class.popularity.keys()).map(|rank| Item { class: number, rank }) {
-                for key in class.rules.keys() {
-                    let Some(held) = slot((item, *key)).filter(|held| held.gone_at > Time::ZERO) else {
-                        continue;
-                    };
-                    // Hits do not read the copy.
-                    let reads = class.past_rps
-                        * class.popularity.past_share(item.rank)
-                        * f64::from(*key == Key::Value);
-                    kept.push((self.idle(item, 0, &held.value, reads), item.rank, (item, *key)));
-                    if kept.len() > room as usize {
-                        kept.pop();
-                    }
-                }
-            }
-        }
-        kept.into_sorted_vec()
-            .into_iter()
-            .rev()
-            .filter_map(|(_, _, name)| Some((name, slot(name)?)))
-            .collect()
+    fn idle_in_redis(&self, item: Item, key: Key, value: &Value) -> Time {
+        let class = self.plan.class(item);
+        // Hits do not read the copy.
+        let reads = class.past_rps * class.popularity.past_share(item.rank) * f64::from(key == Key::Value);
+        self.idle(item, 0, value, reads)
     }
 }
