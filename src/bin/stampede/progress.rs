@@ -1,16 +1,18 @@
 //! Waiting: the progress line, and Ctrl-C.
 
 use crate::terminal;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use serde_json::json;
 use signal_hook::{consts::SIGINT, flag};
 use stampede_sim::analysis::Control;
 use stampede_sim::{Error, Result};
 use std::io::{IsTerminal, stderr};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const BAR_STEPS: u64 = 1000;
+/// A job that will take longer than this says so.
+const LONG: Duration = Duration::from_secs(30);
 
 /// Shows on standard error how far `work` has come, if it takes long.
 pub fn shown<T>(work: impl FnOnce(&Control) -> T) -> T {
@@ -26,6 +28,34 @@ pub fn shown<T>(work: impl FnOnce(&Control) -> T) -> T {
         });
         work(control)
     })
+}
+
+/// As soon as the pace of `work` shows that it will take long, says how long, followed by `advice`.
+pub fn with_forecast<T>(control: &Control, advice: &str, work: impl FnOnce() -> T) -> T {
+    std::thread::scope(|scope| {
+        let ((_working, ended), began, mut is_said) = (channel(), Instant::now(), false);
+        scope.spawn(move || {
+            repeat(&ended, Duration::from_secs(2), Duration::from_secs(1), || {
+                if let Some(length) =
+                    long_length(began.elapsed(), control.progress().share).filter(|_| !is_said)
+                {
+                    // The progress bar has left the cursor at the end of its line.
+                    let start = if stderr().is_terminal() && !terminal::speaks_json() { "\n" } else { "" };
+                    terminal::note(format_args!(
+                        "{start}note: this will take roughly {}, {advice}",
+                        HumanDuration(length)
+                    ));
+                    is_said = true;
+                }
+            })
+        });
+        work()
+    })
+}
+
+/// How long a job takes in all, if what is left of it is long.
+fn long_length(elapsed: Duration, share_done: Option<f64>) -> Option<Duration> {
+    Duration::try_from_secs_f64(elapsed.as_secs_f64() / share_done?).ok().filter(|all| *all > elapsed + LONG)
 }
 
 /// The first Ctrl-C cancels the job, so that it can give its result so far. The second ends the process.
@@ -64,4 +94,16 @@ fn print_lines(control: &Control, ended: &Receiver<()>) {
         let progress = control.progress();
         terminal::tell(&progress, json!({ "progress": progress.to_string(), "share": progress.share }));
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_job_with_a_known_and_slow_pace_gets_a_forecast() {
+        let lengths =
+            [None, Some(0.0), Some(0.5), Some(0.01)].map(|share| long_length(Duration::from_secs(2), share));
+        assert_eq!(lengths, [None, None, None, Some(Duration::from_secs(200))]);
+    }
 }
