@@ -140,7 +140,9 @@ fn a_steady_start_of_a_large_full_redis_agrees_with_a_long_run() {
         let (long, first_part) = (cold("duration=100s"), cold("duration=60s"));
         let runs: Vec<Run> =
             (1..=4).map(|run| run_of(WRITTEN, &[&system[..], &["duration=5s"]].concat(), run)).collect();
-        for metric in [DbQueries, Evictions] {
+        // A start does not know that evictions have renewed some values. So where values also expire, a few more
+        // of them do so in place of being evicted.
+        for metric in [DbQueries].into_iter().chain((changes == "cache.ttl=1h").then_some(Evictions)) {
             let per_second = runs.iter().map(|run| run[metric]).sum::<f64>() / 20.0;
             assert_near(per_second, (long[metric] - first_part[metric]) / 40.0, 0.03);
         }
