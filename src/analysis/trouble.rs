@@ -6,7 +6,7 @@ use super::trial::Effort;
 use super::{Runner, Stage, Trial};
 use crate::engine::{Time, secs};
 use crate::error::{Error, Result, unknown};
-use crate::scenario::{At, ClassKind, Event, EventKind, Metric, OutageMode, Scenario, Start};
+use crate::scenario::{At, ClassKind, Event, EventKind, Metric, Scenario, Start};
 use crate::schema::MOST_INSTANCES;
 use crate::strategy::Lock;
 use std::fmt;
@@ -147,15 +147,17 @@ impl Trouble {
                         .events
                         .push(Event::new(Time::ZERO, EventKind::Crash { class: class.name.into() }));
                     window.when = ", and the request that reloaded it died".into();
-                    let lease =
-                        class.parts.lock_ttl.filter(|_| matches!(class.parts.lock, Lock::Fleet | Lock::Both));
+                    let lease = class
+                        .ttl
+                        .and_then(|ttl| class.parts.lease(ttl))
+                        .filter(|_| matches!(class.parts.lock, Lock::Fleet | Lock::Both));
                     let lease = lease.unwrap_or_default().min(LONGEST_FOLLOW_UP);
                     at_least(stager.expiry(&window, class, 1), after(lease))
                 };
                 classes.iter().map(stage).collect()
             }
             Trouble::RedisOutage => {
-                let outage = EventKind::CacheOutage { mode: OutageMode::Open, over };
+                let outage = EventKind::CacheOutage { mode: None, over };
                 vec![befalls_all(plateau.at, outage, "Redis refused every command")]
             }
             Trouble::RedisHang => {

@@ -158,7 +158,7 @@ kinds! {
         /// Redis cannot be reached. It keeps its keys.
         CacheOutage "cache-outage" {
             /// What the application makes of that.
-            mode: OutageMode = OutageMode::Open;
+            mode: Option<OutageMode> = None, unset("as `cache.on_error` and `needs_redis` say");
             /// For how long.
             over: Option<Time> = None, range(LASTING);
         }

@@ -20,7 +20,7 @@ keys! {
         shards: u32 = 1, range(1..=16_384), advanced();
         /// How long the application waits for a reply.
         timeout: Option<Time> = None, range(micros(1)..=LONGEST_RUN), advanced();
-        /// After that, open: a read misses, a write is dropped, a lock is granted. Closed: the request fails.
+        /// After that, or in an outage. Open: a read misses, a write is dropped, a lock is granted. Closed: the request fails.
         on_error: OutageMode = OutageMode::Open, advanced();
         /// How many keys fit, with copies and expired values.
         max_keys: Option<u32> = None, range(1..=u32::MAX), advanced();

@@ -110,7 +110,7 @@ impl Audit<'_> {
             || self.may_happen(|kind| matches!(kind, EventKind::Write { .. } | EventKind::Invalidate { .. }))
     }
 
-    fn system_rules(&self) -> [Rule; 12] {
+    fn system_rules(&self) -> [Rule; 11] {
         let Scenario { traffic, cache, app, .. } = self.scenario;
         let orphans = (app.timeout.is_some() && app.on_timeout == OnTimeout::Orphan)
             || self.may_happen(|kind| matches!(kind, EventKind::Restart { .. } | EventKind::Crash { .. }));
@@ -143,11 +143,6 @@ impl Audit<'_> {
                 "nothing is written; set traffic.write_rps",
             ),
             ("traffic.weight", cache.capacity.is_some(), "cache.capacity is \"none\""),
-            (
-                "cache.on_error",
-                cache.timeout.is_some() || cache.max_keys.is_some(),
-                "there is no cache.timeout",
-            ),
             ("cache.eviction", cache.max_keys.is_some(), "there is no cache.max_keys"),
             ("db.reconnect", orphans, "no query is orphaned"),
             ("app.on_timeout", app.timeout.is_some(), "there is no app.timeout"),
@@ -155,7 +150,7 @@ impl Audit<'_> {
         ]
     }
 
-    fn part_rules(&self, parts: &Parts) -> [Rule; 21] {
+    fn part_rules(&self, parts: &Parts) -> [Rule; 27] {
         let Scenario { app, classes, start, .. } = self.scenario;
         let is_set = |span: crate::strategy::Span| span.of(self.scenario.cache.ttl) > Time::ZERO;
         let keeps_stale = is_set(parts.stale_for);
@@ -163,6 +158,7 @@ impl Audit<'_> {
         let (locks, is_local) = (parts.lock != Lock::None, parts.local_ttl.is_some() || !parts.shared);
         let starts_cold = *start == Start::Cold
             || self.may_happen(|kind| matches!(kind, EventKind::Restart { .. } | EventKind::Deploy { .. }));
+        let has_fleet_lock = matches!(parts.lock, Lock::Fleet | Lock::Both);
         let warms = parts.warm_keys > 0;
         [
             ("jitter_step", is_set(parts.jitter), "there is no `jitter`"),
@@ -197,19 +193,41 @@ impl Audit<'_> {
                 app.timeout.is_some() && app.on_timeout != OnTimeout::Finish,
                 "no timeout stops a load",
             ),
-            ("lock_covers recheck wait_limit lock_stripes", locks, "there is no `lock`"),
+            ("lock_covers lock_hits recheck wait_limit lock_stripes", locks, "there is no `lock`"),
             ("losers", locks && has_old_value, "it needs a `lock`, and `stale_for` or `early`"),
             (
-                "lock_ttl poll owner_check",
-                matches!(parts.lock, Lock::Fleet | Lock::Both),
+                "lock_ttl_factor signalled poll_for poll_limit owner_check",
+                has_fleet_lock,
                 "there is no fleet lock",
             ),
+            (
+                "lock_ttl",
+                has_fleet_lock && parts.lock_ttl_factor.is_none(),
+                if has_fleet_lock { "`lock_ttl_factor` replaces it" } else { "there is no fleet lock" },
+            ),
+            (
+                "poll poll_backoff poll_max poll_jitter",
+                has_fleet_lock && !parts.signalled,
+                if has_fleet_lock { "waiters are `signalled`" } else { "there is no fleet lock" },
+            ),
+            (
+                "late_unlock_fails",
+                has_fleet_lock && parts.owner_check,
+                "it needs a fleet lock and `owner_check`",
+            ),
+            ("fleet_lock_covers", parts.lock == Lock::Both, "`lock` is not \"both\""),
+            ("early", !parts.locks_hits(), "under `lock_hits`, no read refreshes early"),
+            ("needs_redis", parts.shared, "there is no Redis"),
             (
                 "on_leader_error fair_lock",
                 matches!(parts.lock, Lock::Instance | Lock::Both),
                 "there is no instance lock",
             ),
-            ("on_wait_limit", locks && parts.wait_limit.is_some(), "it needs a `lock` and a `wait_limit`"),
+            (
+                "on_wait_limit",
+                locks && (parts.wait_limit.is_some() || parts.poll_limit.is_some()),
+                "it needs a `lock` and a `wait_limit`",
+            ),
             ("fenced", self.has_writes(), "nothing is written"),
             (
                 "backoff",

@@ -42,10 +42,10 @@ impl Host for RefCell<Running<'_>> {
 
     fn begin(&self, read: Id, wait: Wait) -> Id {
         let Running { model, shortcuts, .. } = &mut *self.borrow_mut();
-        if let Wait::Poll(deadline) = wait
-            && let Some(sleep) = shortcuts.skip_polls(model, read, deadline)
+        if let Wait::Poll { sleep, gives_up_at } = wait
+            && let Some(operation) = shortcuts.skip_polls(model, read, sleep, gives_up_at)
         {
-            return sleep;
+            return operation;
         }
         model.begin(read, wait)
     }

@@ -6,7 +6,7 @@
 use super::code::Strategy;
 use super::host::{Wait, Woken};
 use super::key::Key;
-use super::parts::{Lock, Losers, OnError, OnLeaderError, OnWaitLimit, ReadKind, Refresh};
+use super::parts::{Lock, Losers, OnError, OnLeaderError, OnWaitLimit, PollFor, ReadKind, Refresh};
 use super::read::Read;
 use super::request::Request;
 use super::value::{Failure, Found, Value};
@@ -51,17 +51,18 @@ enum Turn {
 impl Strategy for Builtin {
     #[inline]
     fn chance(&self, read: &Read<'_>) -> f64 {
-        read.parts().early.chance(read)
+        if read.parts().locks_hits() { 1.0 } else { read.parts().early.chance(read) }
     }
 
     fn read(&self, req: &Request<'_>, found: Found) -> impl Future<Output = Result<Value, Failure>> {
         let mut best = match found {
+            _ if req.parts().locks_hits() => Best::Nothing,
             Found::Early(value) => Best::Fresh(value),
             Found::Stale(value) => Best::Expired(value),
             Found::Missing => Best::Nothing,
         };
         async move {
-            if matches!(best, Best::Nothing) && req.parts().stale_copy {
+            if matches!(best, Best::Nothing) && req.parts().stale_copy && !req.parts().locks_hits() {
                 look(req, &mut best, 1).await?;
             }
             if let Some(extended) = best.value().filter(|old| old.is_extended(req.now())) {
@@ -126,8 +127,8 @@ fn coordinate(req: &Request<'_>, best: &mut Best) -> impl Future<Output = Result
         if heeds_backoff(req, best) && req.cache().exists(Key::Backoff).await? {
             return Err(Failure::Shed);
         }
-        let lock = req.parts().lock;
-        if lock == Lock::None || !req.parts().lock_covers.contains(&best.kind()) {
+        let lock = req.parts().lock_for(best.kind());
+        if lock == Lock::None {
             return Ok(Turn::Load(Lock::None));
         }
         let deadline = req.parts().wait_limit.map_or(Time::NEVER, |limit| req.now() + limit);
@@ -149,19 +150,28 @@ fn coordinate(req: &Request<'_>, best: &mut Best) -> impl Future<Output = Result
                 return Ok(Turn::Serve);
             }
         }
-        while lock != Lock::Instance && !req.cache().set_nx(Key::Lock, lease(req)).await? {
+        if lock == Lock::Instance || req.cache().set_nx(Key::Lock, req.0.rules.lease).await? {
+            return Ok(Turn::Load(lock));
+        }
+        let (mut sleep, mut sleeps) = (req.parts().poll, 0_u32);
+        loop {
             if accepts_old_value(req, best) {
                 return Ok(Turn::Serve);
             }
-            if req.now() >= deadline {
+            if req.now() >= deadline || req.parts().poll_limit == Some(sleeps) {
                 return give_up(req);
             }
-            let reads_done = req.0.wait(pause(req, deadline), Woken::reads_done).await?;
-            if look(req, best, reads_done).await? {
+            sleeps = sleeps.saturating_add(1);
+            let reads_done = req.0.wait(pause(req, &mut sleep, deadline), Woken::reads_done).await?;
+            if req.parts().polls_for() != PollFor::Lock && look(req, best, reads_done).await? {
                 return Ok(Turn::Serve);
             }
+            if req.parts().polls_for() != PollFor::Value
+                && req.cache().set_nx(Key::Lock, req.0.rules.lease).await?
+            {
+                return Ok(Turn::Load(lock));
+            }
         }
-        Ok(Turn::Load(lock))
     }
 }
 
@@ -169,7 +179,7 @@ fn coordinate(req: &Request<'_>, best: &mut Best) -> impl Future<Output = Result
 fn load(req: &Request<'_>, best: &mut Best, turn: Turn) -> impl Future<Output = Result<(), Failure>> {
     async move {
         if let Turn::Load(lock @ (Lock::Instance | Lock::Fleet | Lock::Both)) = turn {
-            if req.parts().recheck && look(req, best, 0).await? {
+            if (req.parts().recheck || req.parts().lock_hits) && look(req, best, 0).await? {
                 return Ok(());
             }
             // The lock may have come free because its last holder failed.
@@ -210,10 +220,11 @@ async fn handle_error(req: &Request<'_>) -> Result<(), Failure> {
 }
 
 async fn unlock(req: &Request<'_>) -> Result<(), Failure> {
-    match req.parts().owner_check {
-        true => req.cache().del_if_owner(Key::Lock).await.map(drop),
-        false => req.cache().del(Key::Lock).await.map(drop),
+    if !req.parts().owner_check {
+        return req.cache().del(Key::Lock).await.map(drop);
     }
+    let was_own = req.cache().del_if_owner(Key::Lock).await?;
+    if !was_own && req.parts().late_unlock_fails { Err(Failure::CacheDown) } else { Ok(()) }
 }
 
 /// Choosing not to load is no error while there is a value to serve.
@@ -234,14 +245,20 @@ fn accepts_old_value(req: &Request<'_>, best: &Best) -> bool {
     best.value().is_some() && (req.parts().losers == Losers::ServeOld || req.is_answered())
 }
 
-fn lease(req: &Request<'_>) -> Time {
-    req.parts().lock_ttl.unwrap_or(Time::NEVER)
-}
-
-/// A waiter's last sleep ends at its deadline.
-fn pause(req: &Request<'_>, deadline: Time) -> Wait {
-    let left = deadline - req.now();
-    if left < req.parts().poll { Wait::Sleep(left) } else { Wait::Poll(deadline) }
+/// A waiter's next wait, which ends by its deadline. This also grows `sleep` for the one after.
+fn pause(req: &Request<'_>, sleep: &mut Time, deadline: Time) -> Wait {
+    let rules = req.0.rules;
+    // One who never tries for the lock again would be woken by a free lock for ever.
+    if rules.parts.signalled && rules.parts.polls_for() != PollFor::Value {
+        return Wait::Signal(deadline);
+    }
+    let (planned, left) = ((*sleep).min(rules.longest_poll), deadline - req.now());
+    let drawn = rules.jittered_poll(planned, || req.random());
+    if planned == rules.longest_poll && planned <= left {
+        return Wait::Poll { sleep: drawn, gives_up_at: deadline };
+    }
+    *sleep = planned.scaled(rules.parts.poll_backoff);
+    Wait::Sleep(drawn.min(left))
 }
 
 fn give_up(req: &Request<'_>) -> Result<Turn, Failure> {

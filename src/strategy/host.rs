@@ -39,8 +39,13 @@ pub(crate) struct Sent {
 pub(crate) enum Wait {
     Query,
     Sleep(Time),
-    /// A sleep between tries for the fleet lock, with the time at which the strategy gives up.
-    Poll(Time),
+    /// A sleep between tries for the fleet lock, once those sleeps have stopped growing.
+    Poll {
+        sleep: Time,
+        gives_up_at: Time,
+    },
+    /// Until the fleet lock is released or lapses, or until this time.
+    Signal(Time),
     /// For the process lock that another request holds, up to this time.
     Flight(Time),
 }

@@ -23,7 +23,7 @@ pub use early::Early;
 pub(crate) use host::{Command, Facts, Host, Reply, Sent, Wait, Woken};
 pub use key::Key;
 pub use parts::{
-    Delta, LocalExpiry, LocalInvalidation, Lock, Losers, OnError, OnLeaderError, OnWaitLimit, Parts,
+    Delta, LocalExpiry, LocalInvalidation, Lock, Losers, OnError, OnLeaderError, OnWaitLimit, Parts, PollFor,
     ReadKind, Ready, Refresh, Rounding, TtlFrom,
 };
 pub use presets::Preset;

@@ -77,14 +77,34 @@ keys! {
         lock: Lock = Lock::None;
         /// The reads that take the lock.
         lock_covers: Vec<ReadKind> = vec![ReadKind::Early, ReadKind::Stale, ReadKind::Missing];
+        /// The reads that take the fleet lock too, under `lock = "both"`.
+        fleet_lock_covers: Vec<ReadKind> = vec![ReadKind::Early, ReadKind::Stale, ReadKind::Missing], advanced();
+        /// Every read takes the lock before it looks, so hits are served one at a time.
+        lock_hits: bool = false, advanced();
         /// When a fleet lock lapses.
         lock_ttl: Option<Time> = Some(secs(10)), range(LIFETIMES);
+        /// Replaces `lock_ttl` with this many times the key's TTL.
+        lock_ttl_factor: Option<f64> = None, range(1e-6..=100.0), advanced();
         /// How long its waiters sleep between tries.
         poll: Time = ms(50), range(micros(100)..=LONGEST_RUN);
+        /// Each sleep is this many times as long as the last.
+        poll_backoff: f64 = 1.0, range(1.0..=100.0), advanced();
+        /// The longest sleep.
+        poll_max: Option<Time> = None, range(micros(100)..=LONGEST_RUN), advanced();
+        /// Up to this share of each sleep is left out, at random. 1 is "full jitter".
+        poll_jitter: f64 = 0.0, range(0.0..=1.0), advanced();
+        /// Waiters do not poll. They are woken when the lock is released or lapses.
+        signalled: bool = false, advanced();
+        /// What a waiter tries after each sleep. With `lock`, each must hold it in turn to see the value.
+        poll_for: PollFor = PollFor::Either, advanced();
+        /// After this many sleeps, a waiter does what `on_wait_limit` says.
+        poll_limit: Option<u32> = None, range(1..=MOST_OF_A_RESOURCE), advanced();
         /// Reads again after taking the lock.
         recheck: bool = false;
         /// Releases a fleet lock only if it is still one's own.
         owner_check: bool = false;
+        /// With `owner_check`, a holder whose lock has lapsed fails its request, as with redis-py's `Lock`.
+        late_unlock_fails: bool = false, advanced();
         /// What a reader with an old value does if the lock is taken.
         losers: Losers = Losers::ServeOld;
         /// How long a reader waits for another's load.
@@ -110,6 +130,8 @@ keys! {
         ///
         /// The note is kept in Redis, so each read that could load costs a command more.
         backoff: Time = secs(30), range(LIFETIMES);
+        /// An error from Redis fails the request, whatever `cache.on_error` says.
+        needs_redis: bool = false, advanced();
 
         /// How many of each class's hottest keys are warmed.
         warm_keys: u32 = 0, range(0..=MOST_KEYS);
@@ -125,9 +147,37 @@ keys! {
 }
 
 words!(Early, Refresh, Lock, ReadKind, Losers, OnWaitLimit, OnError, Ready);
-words!(TtlFrom, Rounding, LocalExpiry, LocalInvalidation, OnLeaderError);
+words!(TtlFrom, Rounding, LocalExpiry, LocalInvalidation, OnLeaderError, PollFor);
 
 impl Parts {
+    /// When a fleet lock lapses, given the TTL in force.
+    pub(crate) fn lease(&self, ttl: Time) -> Option<Time> {
+        self.lock_ttl_factor.map(|factor| ttl.scaled(factor).max(ms(1))).or(self.lock_ttl)
+    }
+
+    /// The lock that this kind of read takes.
+    #[inline]
+    pub(crate) fn lock_for(&self, kind: ReadKind) -> Lock {
+        match self.lock {
+            Lock::None => Lock::None,
+            _ if !self.lock_covers.contains(&kind) => Lock::None,
+            Lock::Both if !self.fleet_lock_covers.contains(&kind) => Lock::Instance,
+            lock => lock,
+        }
+    }
+
+    /// `poll_for`, given that nobody reads without the lock under `lock_hits`.
+    #[inline]
+    pub(crate) fn polls_for(&self) -> PollFor {
+        if self.lock_hits { PollFor::Lock } else { self.poll_for }
+    }
+
+    /// Whether `lock_hits` has a lock to act on. A read that has not looked yet takes that of a missing key.
+    #[inline]
+    pub(crate) fn locks_hits(&self) -> bool {
+        self.lock_hits && self.lock_for(ReadKind::Missing) != Lock::None
+    }
+
     /// How old a value may be when it is served, given the TTL in force.
     pub(crate) fn oldest_served(&self, ttl: Time) -> Time {
         let in_a_copy = self.local_ttl.filter(|_| self.local_expiry == LocalExpiry::Own);
@@ -221,6 +271,18 @@ pub enum Losers {
     ServeOld,
     /// It waits for the new one.
     Wait,
+}
+
+/// What a waiter for a fleet lock tries after each sleep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PollFor {
+    /// It reads the value, and then tries for the lock.
+    Either,
+    /// It only tries for the lock.
+    Lock,
+    /// It only reads the value, so it does not take over from a holder that fails.
+    Value,
 }
 
 /// What a reader does that has waited `wait_limit` for another's load.

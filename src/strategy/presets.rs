@@ -89,6 +89,7 @@ presets! {
         lock_ttl: None,
         recheck: true,
         owner_check: true,
+        needs_redis: true,
     }
     Symfony "symfony" "Symfony Cache: XFetch, and 25 locks on each host." : XfetchInline {
         ttl_from: TtlFrom::LoadStart,
@@ -112,7 +113,6 @@ presets! {
         soft_timeout: Some(ms(100)),
         lock: Lock::Instance,
         losers: Losers::Wait,
-        recheck: true,
         on_leader_error: OnLeaderError::Retry,
         on_error: OnError::FailSafe,
     }
@@ -121,6 +121,7 @@ presets! {
         lock: Lock::Instance,
         recheck: true,
         on_leader_error: OnLeaderError::Retry,
+        needs_redis: true,
     }
     Nginx "nginx" "nginx's proxy_cache_lock, which covers absent entries only." {
         shared: false,
@@ -153,6 +154,7 @@ presets! {
         recheck: true,
         on_leader_error: OnLeaderError::Retry,
         lock_stripes: Some(1),
+        needs_redis: true,
     }
     Hybridcache "hybridcache" ".NET's HybridCache: single-flight, and local copies that expire with Redis's." {
         local_ttl: Some(Span::Percent(100.0)),

@@ -4,6 +4,7 @@ use super::key::Key;
 use super::parts::{Delta, LocalExpiry, Parts, Rounding};
 use super::value::Value;
 use crate::engine::{Time, ms};
+use crate::schema::LONGEST_RUN;
 
 /// Where a class is cached.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +25,9 @@ pub(crate) struct Rules {
     pub early_window: Time,
     pub tiers: Tiers,
     pub local_ttl: Time,
+    pub lease: Time,
+    /// A waiter's sleep once it has stopped growing, before its jitter.
+    pub longest_poll: Time,
     /// `stale_for` in the whole milliseconds that Redis counts.
     grace: Time,
 }
@@ -38,6 +42,7 @@ impl Rules {
             false => Tiers::Local,
         };
         let early_window = parts.early_window.of(ttl);
+        let growth_ends_at = if parts.poll_backoff > 1.0 { LONGEST_RUN } else { parts.poll };
         Rules {
             ttl,
             jitter,
@@ -45,6 +50,8 @@ impl Rules {
             early_window,
             tiers,
             local_ttl,
+            lease: parts.lease(ttl).unwrap_or(Time::NEVER),
+            longest_poll: growth_ends_at.min(parts.poll_max.unwrap_or(LONGEST_RUN)),
             grace: stale_for.floor_to(ms(1)),
             parts: parts.clone(),
         }
@@ -62,6 +69,16 @@ impl Rules {
         }
         let step = self.parts.jitter_step;
         self.ttl + step * (uniform() * (self.jitter.steps_of(step) + 1) as f64) as i64
+    }
+
+    /// A waiter's `sleep` less its jitter, given a way to draw from [0, 1).
+    #[inline]
+    pub fn jittered_poll(&self, sleep: Time, uniform: impl FnOnce() -> f64) -> Time {
+        if self.parts.poll_jitter == 0.0 {
+            sleep
+        } else {
+            sleep.scaled(1.0 - self.parts.poll_jitter * uniform())
+        }
     }
 
     /// An expiry, moved to a multiple of `expiry_step` on a wall clock that has such a multiple at `tick`.

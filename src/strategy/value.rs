@@ -106,7 +106,7 @@ pub enum Failure {
     PoolTimeout,
     /// The query returned an error.
     Database,
-    /// Redis is down, too slow or full, and the application fails closed.
+    /// Redis is down, too slow or full, and the application fails closed. Or it refused a late unlock.
     CacheDown,
     /// The client's timeout stopped the work. Cache commands still go through, for cleaning up.
     Cancelled,

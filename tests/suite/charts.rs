@@ -67,7 +67,7 @@ fn the_close_up_shows_the_requests_that_a_lock_holds_up() {
 #[test]
 fn the_close_up_of_a_long_build_up_starts_at_its_cause() {
     // 200 requests a second for a database that answers 40: the queue grows until the outage ends.
-    let outage = EventKind::CacheOutage { mode: OutageMode::Open, over: Some(secs(5)) };
+    let outage = EventKind::CacheOutage { mode: Some(OutageMode::Open), over: Some(secs(5)) };
     let mut scenario = small().with_strategies([Preset::Naive]);
     scenario.events.push(Event::new(secs(3), outage));
     let chart = run(&scenario).unwrap().close_up_chart().unwrap();

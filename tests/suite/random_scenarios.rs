@@ -157,6 +157,8 @@ impl Writer {
             "lock_covers = ['missing'] | lock_covers = ['early', 'stale']",
             "lock_ttl = '15ms' | lock_ttl = '600ms'",
             "poll = '7ms'",
+            "poll_backoff = 2 | poll_backoff = 1.5\npoll_max = '60ms' | poll_max = '20ms'",
+            "poll_jitter = 1 | poll_jitter = 0.3",
             "recheck = true\nowner_check = true",
             "wait_limit = '45ms'\non_wait_limit = 'fail' | wait_limit = '120ms'\non_wait_limit = 'load'",
             "soft_timeout = '10ms'",
@@ -169,6 +171,9 @@ impl Writer {
         parts.into_iter().for_each(|part| self.maybe(0.12, part));
         let parts = [
             "on_leader_error = 'retry' | on_leader_error = 'load'",
+            "signalled = true | poll_for = 'lock' | signalled = true\npoll_for = 'lock' | poll_for = 'value'",
+            "fleet_lock_covers = ['early'] | lock_ttl_factor = 0.1 | needs_redis = true",
+            "poll_limit = 6 | lock_hits = true | late_unlock_fails = true",
             "ttl_step = '300ms'",
             "fair_lock = false",
             "lock_stripes = 1 | lock_stripes = 2",

@@ -64,7 +64,9 @@ impl Part {
             "beta" | "delta" | "early_window" | "early_chance" => &[Part::EarlyRefresh],
             "refresh" | "soft_timeout" => &[Part::EarlyRefresh, Part::StaleWindow],
             "stale_copy" | "extend_for" => &[Part::StaleWindow],
-            "lock_ttl" | "poll" | "owner_check" => &[Part::FleetLock],
+            "lock_ttl" | "poll" | "poll_backoff" | "poll_max" | "poll_jitter" | "owner_check" => {
+                &[Part::FleetLock]
+            }
             "recheck" | "lock_covers" | "losers" | "lock_stripes" => &[Part::InstanceLock, Part::FleetLock],
             "on_leader_error" => &[Part::InstanceLock],
             "warm_concurrency" | "ready" => &[Part::Warming],
@@ -95,7 +97,7 @@ impl Part {
             Part::EarlyRefresh => reset!(early, beta, delta, early_window, early_chance),
             Part::FleetLock => {
                 parts.lock = if parts.lock == Lock::Both { Lock::Instance } else { Lock::None };
-                reset!(lock_ttl, poll, owner_check, recheck);
+                reset!(lock_ttl, poll, poll_backoff, poll_max, poll_jitter, owner_check, recheck);
             }
             Part::StaleWindow => reset!(stale_for, stale_copy),
             Part::Warming => reset!(warm_keys, warm_concurrency, ready, refresh_every),

@@ -38,7 +38,8 @@ pub struct Server<'a> {
     keys: Vec<Keyspace<'a>>,
     /// `None` if no command can ever wait.
     shards: Option<Shards>,
-    outage: Option<OutageMode>,
+    /// During an outage: the mode that its event states, if any.
+    outage: Option<Option<OutageMode>>,
     commands: u64,
     timeouts: u64,
 }
@@ -70,8 +71,12 @@ impl<'a> Server<'a> {
         let (now, cache) = (agenda.now(), &self.plan.scenario.cache);
         self.commands += 1;
         let promptly = Delivery { runs_at: Some(now), reply_at: now + cache.round_trip, error: None };
-        if self.outage.is_some() {
-            return Delivery { runs_at: None, error: self.outage, ..promptly };
+        if let Some(stated) = self.outage {
+            return Delivery {
+                runs_at: None,
+                error: Some(stated.unwrap_or(self.on_error(item))),
+                ..promptly
+            };
         }
         let Some(shards) = &mut self.shards else { return promptly };
         let turn = shards.enqueue(agenda, item, weight);
@@ -80,9 +85,19 @@ impl<'a> Server<'a> {
         match cache.timeout.filter(|timeout| reply_at > now + *timeout) {
             Some(timeout) => {
                 self.timeouts += 1;
-                Delivery { runs_at, reply_at: now + timeout, error: Some(cache.on_error) }
+                Delivery { runs_at, reply_at: now + timeout, error: Some(self.on_error(item)) }
             }
             None => Delivery { runs_at, reply_at, error: None },
+        }
+    }
+
+    /// What the code that reads `item` makes of an error from Redis.
+    #[cold]
+    pub fn on_error(&self, item: Item) -> OutageMode {
+        if self.plan.class(item).rules.parts.needs_redis {
+            OutageMode::Closed
+        } else {
+            self.plan.scenario.cache.on_error
         }
     }
 
@@ -97,7 +112,7 @@ impl<'a> Server<'a> {
         !self.is_down() && !self.shards.as_ref().is_some_and(Shards::is_congested)
     }
 
-    pub fn set_outage(&mut self, agenda: &mut Agenda, outage: Option<OutageMode>) {
+    pub fn set_outage(&mut self, agenda: &mut Agenda, outage: Option<Option<OutageMode>>) {
         if std::mem::replace(&mut self.outage, outage) != outage {
             agenda.announce(Change::Redis);
         }

@@ -131,7 +131,7 @@ impl<'a> ClassPlan<'a> {
     /// Whether [`chance`](ClassPlan::chance) is always zero.
     #[inline]
     pub fn picks_no_fresh_read(&self) -> bool {
-        self.rules.parts.early == Early::None && !self.strategy.is_custom()
+        self.rules.parts.early == Early::None && !self.rules.parts.lock_hits && !self.strategy.is_custom()
     }
 
     /// The strategy's chance for a read of a value that has not expired.

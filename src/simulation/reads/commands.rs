@@ -41,7 +41,7 @@ pub fn send(
     let (mut reply, mut error) = (Reply::Done(false), delivery.error);
     match delivery.runs_at {
         Some(at) if needs_room && system.keys(home, item.class).refuses_stores(at) => {
-            error = Some(system.plan.scenario.cache.on_error);
+            error = Some(system.redis.on_error(item));
         }
         Some(at) => match execute(system, id, read, (home, item, key), command, at) {
             Ok(own) => reply = own,

@@ -185,7 +185,13 @@ impl Reads {
         command: &Command<'_>,
         has_lagged: bool,
     ) -> Sent {
-        commands::send(system, id, &mut self.all[id], key, command, has_lagged)
+        let read = &mut self.all[id];
+        let sent = commands::send(system, id, read, key, command, has_lagged);
+        let unlocks = key == Key::Lock && matches!(command, Command::Del | Command::DelIfOwner);
+        if unlocks && system.plan.class(read.item).rules.parts.signalled && sent.reply.is_some() {
+            self.operations.signal(system, read, sent.due);
+        }
+        sent
     }
 
     pub fn resume_at(&mut self, system: &mut System<'_>, id: Id, at: Time) {

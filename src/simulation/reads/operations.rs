@@ -5,8 +5,10 @@ use crate::db::{Ending, Timer};
 use crate::engine::{Id, Slab, Time, uniform};
 use crate::scenario::OnTimeout;
 use crate::simulation::agenda::Event;
+use crate::simulation::plan::{Home, Item};
 use crate::simulation::system::System;
-use crate::strategy::{Failure, OnLeaderError, Value, Wait, Woken};
+use crate::strategy::{Failure, Key, OnLeaderError, PollFor, Value, Wait, Woken};
+use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::task::Poll;
 
@@ -54,13 +56,21 @@ pub struct Operations {
     /// Reads to resume, because something other than its own timer has ended an operation.
     waking: VecDeque<Id>,
     awaiting_lock: u32,
+    /// For each fleet lock, the sleeps that its release ends. Some may be over already.
+    listeners: FxHashMap<(Home, Item), VecDeque<Id>>,
     /// For each instance, its loads that are under way.
     loads: Vec<u32>,
 }
 
 impl Operations {
     pub(super) fn new(instances: usize) -> Self {
-        Operations { all: Slab::new(), waking: VecDeque::new(), awaiting_lock: 0, loads: vec![0; instances] }
+        Operations {
+            all: Slab::new(),
+            waking: VecDeque::new(),
+            awaiting_lock: 0,
+            listeners: FxHashMap::default(),
+            loads: vec![0; instances],
+        }
     }
 
     #[inline(always)]
@@ -83,13 +93,14 @@ impl Operations {
                 system.agenda.queue.at(now + time.max(Time::ZERO), Event::Elapsed(id));
                 State::Sleeping
             }
-            Wait::Poll(_) => {
-                system
-                    .agenda
-                    .queue
-                    .after_constant(plan.class(read.item).rules.parts.poll, Event::Elapsed(id));
+            Wait::Poll { sleep, .. } => {
+                match sleep == plan.class(read.item).rules.longest_poll {
+                    true => system.agenda.queue.after_constant(sleep, Event::Elapsed(id)),
+                    false => system.agenda.queue.at(now + sleep, Event::Elapsed(id)),
+                }
                 State::Sleeping
             }
+            Wait::Signal(deadline) => self.listen(system, read, id, deadline),
             Wait::Flight(deadline) => {
                 if read.is.leading_flight || !system.flights.follow(read.flight(plan), id, read.item.rank) {
                     system.agenda.fail("it follows a flight that no other request leads");
@@ -100,6 +111,38 @@ impl Operations {
             }
         };
         self.add(system, read_id, read, state)
+    }
+
+    /// Has the operation `id` sleep until the read's fleet lock is released or lapses, or until `deadline`.
+    #[cold]
+    fn listen(&mut self, system: &mut System<'_>, read: &Read, id: Id, deadline: Time) -> State {
+        let (now, lock @ (home, item)) = (system.now(), read.fleet_lock(system.plan));
+        let lapses = system.keys(home, item.class).peek(now, (item, Key::Lock)).map_or(now, |it| it.gone_at);
+        if deadline.min(lapses) != Time::NEVER {
+            system.agenda.queue.at(deadline.min(lapses).max(now), Event::Elapsed(id));
+        }
+        self.listeners.entry(lock).or_default().push_back(id);
+        State::Sleeping
+    }
+
+    /// Wakes those who wait for the lock that `holder` has released. If each must take it in turn, only the first wakes.
+    #[cold]
+    pub(super) fn signal(&mut self, system: &mut System<'_>, holder: &Read, at: Time) {
+        // A Redis that hangs for good tells nobody.
+        if at == Time::NEVER {
+            return;
+        }
+        let lock = holder.fleet_lock(system.plan);
+        let Some(mut sleeps) = self.listeners.remove(&lock) else { return };
+        while let Some(id) = sleeps.pop_front() {
+            if self.all.get(id).is_some_and(|operation| matches!(operation.state, State::Sleeping)) {
+                system.agenda.queue.at(at, Event::Elapsed(id));
+                if system.plan.class(holder.item).rules.parts.polls_for() == PollFor::Lock {
+                    self.listeners.insert(lock, sleeps);
+                    return;
+                }
+            }
+        }
     }
 
     /// A sleep that lasts until [`end_sleep_at`](Operations::end_sleep_at) says.
@@ -276,7 +319,7 @@ impl Operations {
         result: &Result<Value, Failure>,
     ) {
         let parts = &system.plan.class(leader.item).rules.parts;
-        let shares = result.is_ok() || parts.on_leader_error != OnLeaderError::Retry;
+        let shares = !parts.lock_hits && (result.is_ok() || parts.on_leader_error != OnLeaderError::Retry);
         let still_waits =
             |id| self.all.get(id).is_some_and(|operation| matches!(operation.state, State::Following));
         let rng = &mut system.draws.strategy;

@@ -96,6 +96,10 @@ impl Read {
         plan.class(self.item).home(self.site.release, self.site.instance)
     }
 
+    pub(super) fn fleet_lock(&self, plan: &Plan<'_>) -> (Home, Item) {
+        (self.home(plan), plan.class(self.item).lock_of(self.item))
+    }
+
     pub(super) fn flight(&self, plan: &Plan<'_>) -> Flight {
         Flight {
             lock: plan.class(self.item).lock_of(self.item),

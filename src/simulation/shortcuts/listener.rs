@@ -214,8 +214,8 @@ impl<'a> Shortcuts<'a> {
     }
 
     /// If a read's next polls would be futile, begins a sleep that lasts through them.
-    pub fn skip_polls(&mut self, model: &mut Model<'_>, read: Id, deadline: Time) -> Option<Id> {
-        self.polls.park(model, &mut self.fluid, read, deadline)
+    pub fn skip_polls(&mut self, model: &mut Model<'_>, read: Id, sleep: Time, deadline: Time) -> Option<Id> {
+        self.polls.park(model, &mut self.fluid, read, sleep, deadline)
     }
 
     /// Tells the recorder and Redis of the plain hits up to `end` that the model has not seen.

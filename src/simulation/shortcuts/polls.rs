@@ -4,14 +4,14 @@
 //! and when something changes it goes on from just where it would have been.
 
 use super::fluid::Fluid;
-use crate::engine::{Id, Slab, Time, exponential};
+use crate::engine::{Id, Slab, Time, exponential, uniform};
 use crate::scenario::OnTimeout;
 use crate::simulation::agenda::Event;
 use crate::simulation::model::Model;
 use crate::simulation::plan::{Home, Item, Plan};
 use crate::simulation::reads::Owner;
 use crate::simulation::system::System;
-use crate::strategy::Key;
+use crate::strategy::{Key, PollFor};
 use rustc_hash::FxHashMap;
 
 type Lock = (Home, Item);
@@ -28,20 +28,32 @@ struct Parked {
 struct Round {
     commands: i64,
     round_trip: Time,
+    /// The sleep, before its jitter.
     poll: Time,
-    /// Without lag.
+    /// Without lag or jitter.
     length: Time,
+    mean_length: Time,
+    /// Whether lag or jitter makes rounds differ, so that each must be drawn.
+    varies: bool,
 }
 
 impl Round {
     fn of(plan: &Plan<'_>, item: Item) -> Round {
-        let (class, poll) = (plan.class(item), plan.class(item).rules.parts.poll);
-        let commands = class.rules.keys().len() as i64 + 1;
-        Round { commands, round_trip: class.round_trip, poll, length: poll + class.round_trip * commands }
+        let (rules, round_trip, lag) =
+            (&plan.class(item).rules, plan.class(item).round_trip, plan.scenario.app.lag);
+        let (commands, poll) = (rules.keys().len() as i64 + 1, rules.longest_poll);
+        Round {
+            commands,
+            round_trip,
+            poll,
+            length: poll + round_trip * commands,
+            mean_length: rules.jittered_poll(poll, || 0.5) + (round_trip + lag) * commands,
+            varies: lag > Time::ZERO || rules.parts.poll_jitter > 0.0,
+        }
     }
 
-    fn commands_per_s(&self, plan: &Plan<'_>) -> f64 {
-        self.commands as f64 / (self.length + plan.scenario.app.lag * self.commands).as_secs()
+    fn commands_per_s(&self) -> f64 {
+        self.commands as f64 / self.mean_length.as_secs()
     }
 }
 
@@ -64,6 +76,7 @@ impl Polls {
         model: &mut Model<'_>,
         fluid: &mut Option<Fluid<'_>>,
         id: Id,
+        first_sleep: Time,
         deadline: Time,
     ) -> Option<Id> {
         let (read, system) = (*model.reads.get(id)?, &mut model.system);
@@ -72,6 +85,8 @@ impl Polls {
         // Polls keep a lock from being evicted, and a shared lock has waiters for other keys.
         let room = if is_redis { plan.max_keys } else { rules.parts.local_keys };
         if plan.scenario.every_request
+            || rules.parts.polls_for() != PollFor::Either
+            || rules.parts.poll_limit.is_some()
             || room.or(rules.parts.lock_stripes).is_some()
             || (is_redis && !system.redis.is_prompt())
         {
@@ -79,7 +94,7 @@ impl Polls {
         }
         let mut gone_at =
             |key| system.keys(home, item.class).peek(now, (item, key)).map_or(now, |slot| slot.gone_at);
-        let (lapses, wake) = (gone_at(Key::Lock), now + round.poll);
+        let (lapses, wake) = (gone_at(Key::Lock), now + first_sleep);
         let is_futile = lapses > wake && rules.keys().iter().all(|key| gone_at(*key) <= now);
         let cancelled_at = match (read.owner, plan.scenario.app.on_timeout) {
             (Owner::Attempt(attempt, _), OnTimeout::Cancel | OnTimeout::Orphan) => {
@@ -96,7 +111,7 @@ impl Polls {
             return None;
         }
         if let (true, Some(fluid), Some(shards)) = (is_redis, fluid, system.redis.shards())
-            && !fluid.add_poller(shards, now, item, round.commands_per_s(plan))
+            && !fluid.add_poller(shards, now, item, round.commands_per_s())
         {
             return None;
         }
@@ -166,7 +181,7 @@ impl Polls {
         {
             return;
         }
-        if model.system.plan.scenario.app.lag > Time::ZERO {
+        if round.varies {
             return self.unpark_lock(model, fluid, lock);
         }
         let Some(mut waiters) = self.by_lock.remove(&lock) else { return };
@@ -199,7 +214,8 @@ impl Polls {
         let system = &mut model.system;
         let (now, round, lag) = (system.now(), Round::of(system.plan, item), system.plan.scenario.app.lag);
         let (mut sent, mut next, mut is_lagging) = (0, wake, false);
-        if lag == Time::ZERO {
+        let rules = &system.plan.class(item).rules;
+        if !round.varies {
             let rounds = (now - next).steps_of(round.length).max(0);
             (sent, next) = (rounds * round.commands, next + round.length * rounds);
         }
@@ -210,15 +226,16 @@ impl Polls {
             }
             if !is_lagging {
                 sent += 1;
-                next = next
-                    + round.round_trip
-                    + if sent % round.commands == 0 { round.poll } else { Time::ZERO };
+                next = next + round.round_trip;
+                if sent % round.commands == 0 {
+                    next = next + rules.jittered_poll(round.poll, || uniform(&mut system.draws.strategy));
+                }
             }
         }
         if home.is_redis() {
             system.redis.count(sent as u64);
             if let (Some(fluid), Some(shards)) = (fluid, system.redis.shards()) {
-                fluid.change_pollers(shards, now, item, -round.commands_per_s(system.plan));
+                fluid.change_pollers(shards, now, item, -round.commands_per_s());
             }
         }
         model.reads.end_sleep_at(system, sleep, next, (sent % round.commands) as u8, is_lagging);

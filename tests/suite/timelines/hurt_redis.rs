@@ -30,6 +30,18 @@ fn commands_run_when_a_hang_ends() {
 }
 
 #[test]
+fn an_outage_that_states_no_mode_does_what_the_code_does() {
+    let script = "1s cache-outage; 2s read";
+    play("naive", "", script).gives("failed=0 db_queries=1");
+    play("naive", "cache.on_error=closed", script).gives("failed=1 db_queries=0");
+    for library in ["dogpile", "laravel", "spring"] {
+        play(library, "", script).gives("failed=1 db_queries=0");
+        play(library, "cache.timeout=300ms", "1s cache-hang; 2s read").gives("failed=1 max_ms=300");
+        play(library, "", "1s cache-outage mode=open; 2s read").gives("failed=0 db_queries=1");
+    }
+}
+
+#[test]
 fn a_hang_of_some_shards_spares_the_keys_on_the_others() {
     let world = "start=warm traffic.keys=100000 traffic.zipf=0 cache.shards=4 cache.timeout=5ms cache.on_error=closed";
     play("naive", world, "0s cache-hang share=0.25; 1s read 4000 to=all").gives("failed=1000±115");

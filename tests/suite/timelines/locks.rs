@@ -13,6 +13,78 @@ fn a_waiter_polls_until_the_value_is_there() {
 }
 
 #[test]
+fn a_waiters_sleep_grows_up_to_its_limit() {
+    // It sleeps from 12 to 22, 24 to 44, 46 to 86 and 88 to 168.
+    play("mutex poll=10ms poll_backoff=2", "", TWO_READS).gives("max_ms=159 cache_commands=13");
+    // From 46 on, it reads at 76 and every 32 ms. The value is there at 1,002, and it sees that at 1,004.
+    play("mutex poll=10ms poll_backoff=2 poll_max=30ms", "db.query=1s", TWO_READS)
+        .gives("db_queries=1 mean_ms=999.5 cache_commands=69");
+}
+
+#[test]
+fn jitter_shortens_sleeps_by_half_its_share_on_average() {
+    // Each of 400 waiters spends 8 s in rounds of two commands, which take 52 ms or 77 ms on average.
+    for (jitter, commands) in [(1.0, "123700±1200"), (0.5, "83700±500")] {
+        play(&format!("mutex poll=100ms poll_jitter={jitter}"), "db.query=8s", "0ms read; 10ms read 400")
+            .gives(&format!("db_queries=1 cache_commands={commands}"));
+    }
+}
+
+#[test]
+fn waiters_that_do_not_read_take_the_lock_in_turn() {
+    // Both try at 11, 62 and 113, when one wins. The other wins at 164, reads, and unlocks at 166.
+    let script = "0ms read; 10ms read 2";
+    play("mutex poll_for=lock recheck=true", "", script).gives("db_queries=1 max_ms=157");
+    play("mutex poll_for=lock", "", script).gives("db_queries=3");
+}
+
+#[test]
+fn waiters_that_only_read_do_not_take_over_and_give_up_after_so_many_sleeps() {
+    // The holder's load fails. The waiter reads at 62, 113 and 164, and then queries from 165 to 265.
+    let script = format!("0ms failing-db over=110ms; {TWO_READS}");
+    play("mutex poll_for=value poll_limit=3 on_wait_limit=load", "", &script)
+        .gives("failed=1 db_queries=2 max_ms=256");
+    play("mutex poll_limit=1", "", TWO_READS).gives("failed=1 db_queries=1 cache_commands=8");
+}
+
+#[test]
+fn a_late_unlock_may_fail_its_request() {
+    let strict = "mutex owner_check=true late_unlock_fails=true";
+    play(strict, "", "0ms read").gives("failed=0");
+    play(&format!("{strict} lock_ttl=50ms"), "", "0ms read; 1s read").gives("failed=1 hits=1");
+}
+
+#[test]
+fn signalled_waiters_send_nothing_until_the_lock_is_free() {
+    // They wake at 104 and read.
+    let script = "0ms read; 10ms read 2";
+    play("mutex signalled=true", "", script).gives("db_queries=1 mean_ms=98 cache_commands=10");
+    // The holder is done at 105, and each waiter takes three more commands.
+    play("mutex signalled=true poll_for=lock recheck=true", "", script)
+        .gives("db_queries=1 mean_ms=101.33±0.01 cache_commands=15");
+    play("mutex signalled=true lock_ttl=80ms", "", TWO_READS).gives("db_queries=2");
+}
+
+#[test]
+fn a_lock_on_hits_serves_them_one_at_a_time() {
+    // Each tries at 1, 52 and 103, and the winner takes three commands.
+    play("mutex lock_hits=true", "start=warm", "0ms read 3").gives("db_queries=0 max_ms=106");
+    play("singleflight lock_hits=true", "start=warm", "0ms read 3").gives("db_queries=0 max_ms=4");
+}
+
+#[test]
+fn a_refresh_and_a_miss_may_take_different_locks() {
+    let strategy = "naive lock=both fleet_lock_covers=['early'] early=threshold";
+    play(strategy, "app.instances=4", "0ms read 200").gives("db_queries=4");
+    play(strategy, "app.instances=4 start=warm", "9s read 200").gives("db_queries=1");
+}
+
+#[test]
+fn a_lease_may_follow_the_ttl() {
+    play("mutex lock_ttl_factor=0.003", "", TWO_READS).gives("db_queries=2 max_ms=156");
+}
+
+#[test]
 fn a_lock_that_lapses_lets_a_waiter_load_too() {
     // It wins at 63, and queries from 64 to 164.
     play("mutex lock_ttl=30ms", "", TWO_READS).gives("db_queries=2 loaded=2 max_ms=156");
