@@ -132,7 +132,7 @@ impl Trouble {
             }
             Trouble::HotKeyWrite => classes.iter().map(|class| stager.write(&plateau, class)).collect(),
             Trouble::Spike => {
-                let surge = EventKind::Traffic { factor: FACTOR, over: past_expiry, class: None };
+                let surge = EventKind::traffic(FACTOR, past_expiry);
                 expiries_with(surge, " at five times the traffic", a_while)
             }
             Trouble::SlowDb => {

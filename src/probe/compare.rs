@@ -105,7 +105,7 @@ fn scenario(crowd: &Crowd, strategy: &Contender, stretch: f64) -> Result<(Scenar
     let one_read = || EventKind::spike(1, ms(1));
     let mut scenario =
         bench(strategy, crowd.copies, query).rps(1e-6).timeout(mins(1)).on_timeout(OnTimeout::Cancel);
-    scenario = scenario.event(Time::ZERO, EventKind::Traffic { factor: 0.0, over: None, class: None });
+    scenario = scenario.event(Time::ZERO, EventKind::traffic(0.0, None));
     let began = FILL_AT
         + match crowd.found {
             Found::Nothing => Time::ZERO,

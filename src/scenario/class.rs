@@ -54,6 +54,10 @@ keys! {
         reads: Vec<(String, u32)> = Vec::new(), required(), range(1..=Page::MOST_READS);
         /// All at once, or in the order written.
         order: ReadOrder = ReadOrder::Parallel;
+        /// Whether its keys of one class are read together, and their misses are one query.
+        batch: bool = false, advanced();
+        /// Its own time on the worker.
+        work: Option<Delay> = None, unset("`app.work`"), range(micros(1)..=days(1)), advanced();
         /// Its own limits.
         limits: Limits = Limits::new(), advanced();
     }

@@ -1,7 +1,7 @@
 //! What happens to the system during a run.
 
 use super::{ClockTime, OutageMode, Traffic};
-use crate::engine::{Time, micros, ms};
+use crate::engine::{Time, hours, micros, ms};
 use crate::error::{Error, Result, unknown};
 use crate::schema::{self, Detail, FileValue, KeyInfo, Keys, Kind, LONGEST_RUN, MOST_INSTANCES};
 use crate::schema::{keys, kinds, spelled_as_text, words};
@@ -138,6 +138,8 @@ kinds! {
             factor: f64 = 0.0, required(), range(0.0..=1e4);
             /// For how long.
             over: Option<Time> = None, range(LASTING);
+            /// The time in which the rate gets there, in a straight line. It is part of `over`.
+            ramp: Time = Time::ZERO, range(SPANS), advanced();
             /// The one class or page that gets them.
             class: Option<String> = None, unset("all");
         }
@@ -168,6 +170,17 @@ kinds! {
             share: f64 = 1.0, range(0.0..=1.0);
             /// For how long.
             over: Option<Time> = None, range(LASTING);
+        }
+        /// Redis's primary is replaced. What is sent to it meanwhile is lost, deletes included.
+        Failover "failover" {
+            /// The share of the shards that fail over.
+            share: f64 = 1.0, range(0.0..=1.0);
+            /// For how long.
+            over: Option<Time> = None, range(LASTING);
+            /// The replica's lag: what was stored or deleted in this time before is undone.
+            loses: Time = Time::ZERO, range(Time::ZERO..=hours(1));
+            /// Whether reads work meanwhile, as when the client talks to a replica.
+            read_only: bool = false;
         }
         /// The fleet grows or shrinks. New instances are cold.
         Scale "scale" {
@@ -212,6 +225,11 @@ impl EventKind {
     /// The hottest key is written.
     pub fn write() -> EventKind {
         EventKind::Write { key: 1, class: main_class() }
+    }
+
+    /// Every kind of request comes at `factor` times its rate, from one instant to the next.
+    pub fn traffic(factor: f64, over: Option<Time>) -> EventKind {
+        EventKind::Traffic { factor, over, ramp: Time::ZERO, class: None }
     }
 
     /// The holder of the hottest key's lock dies.

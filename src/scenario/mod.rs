@@ -39,7 +39,7 @@ pub use overrides::Override;
 #[cfg(feature = "cli")]
 pub(crate) use paths::{KeyPath, key_paths};
 pub use root::{Scenario, Start};
-pub use system::{App, CacheSettings, Db, Eviction, OnTimeout, OutageMode};
+pub use system::{App, Breaker, CacheSettings, Db, Eviction, OnTimeout, OutageMode};
 pub use traffic::{Arrivals, Curve, OnWrite, Traffic};
 pub(crate) use unused::why_unbreakable;
 pub use unused::{UnusedKey, unused_keys};

@@ -1,7 +1,7 @@
 //! The `[cache]`, `[db]` and `[app]` tables.
 
 use crate::engine::{Delay, Time, days, hours, micros, ms, secs};
-use crate::schema::{LONGEST_LIFE, LONGEST_RUN, MOST_INSTANCES, MOST_OF_A_RESOURCE, keys, words};
+use crate::schema::{LONGEST_LIFE, LONGEST_RUN, MOST_INSTANCES, MOST_OF_A_RESOURCE, MOST_RPS, keys, words};
 use serde::{Deserialize, Serialize};
 
 keys! {
@@ -26,6 +26,8 @@ keys! {
         max_keys: Option<u32> = None, range(1..=u32::MAX), advanced();
         /// When full, Redis drops the least recently used key, or refuses stores and locks (`noeviction`).
         eviction: Eviction = Eviction::Lru, advanced();
+        /// Stops an instance's commands after timeouts or in an outage. They then fail as `on_error` says.
+        breaker: Option<Breaker> = None, unset(""), advanced();
     }
 }
 
@@ -43,12 +45,31 @@ keys! {
         pool: u32 = 0, required(), range(1..=MOST_OF_A_RESOURCE);
         /// How long a load waits for one.
         pool_timeout: Option<Time> = Some(secs(30)), range(micros(1)..=LONGEST_RUN);
-        /// The CPU time to replace a connection whose query was orphaned.
+        /// The CPU time to open a connection, as after an orphaned query or a restart.
         reconnect: Time = Time::ZERO, range(Time::ZERO..=hours(1));
-        /// A connection beyond this is refused, and its load fails.
+        /// A connection beyond this is refused, and its load fails. Idle ones count.
         max_connections: Option<u32> = None, range(1..=MOST_OF_A_RESOURCE), advanced();
+        /// How long a pool keeps an idle connection.
+        idle_timeout: Option<Time> = None, range(Time::ZERO..=LONGEST_RUN), advanced();
+        /// Connections that all pools share and queue for, as with pgbouncer. Only these reach the server.
+        pooler: Option<u32> = None, range(1..=MOST_OF_A_RESOURCE), advanced();
+        /// Queries a second, with a burst of as many. The others fail at once, as with an API's 429.
+        rate_limit: Option<f64> = None, range(1e-6..=MOST_RPS), advanced();
+        /// Stops an instance's queries after errors or timeouts.
+        breaker: Option<Breaker> = None, unset(""), advanced();
         /// A query sees only the writes that are older than this.
         replica_lag: Time = Time::ZERO, range(Time::ZERO..=days(1)), advanced();
+    }
+}
+
+keys! {
+    /// A circuit breaker in each instance. While it is open, calls fail at once.
+    #[derive(Copy)]
+    pub struct Breaker {
+        /// So many failures in a row open it.
+        after: u32 = 5, range(1..=MOST_OF_A_RESOURCE);
+        /// After this long, one trial call closes it or opens it again.
+        open_for: Time = secs(10), range(ms(1)..=LONGEST_RUN);
     }
 }
 
@@ -68,6 +89,8 @@ keys! {
         lag: Time = Time::ZERO, range(Time::ZERO..=hours(1));
         /// Work after the query that holds no connection, such as rendering.
         compute: Option<Delay> = None, range(micros(1)..=days(1)), advanced();
+        /// The time that every request spends on its worker after its reads, hit or not.
+        work: Option<Delay> = None, range(micros(1)..=days(1)), advanced();
         /// How often a client tries again, on a random instance.
         retries: u8 = 0, range(0..=30);
         /// The pause before the first retry. It doubles each time.

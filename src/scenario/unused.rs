@@ -1,6 +1,7 @@
 //! Values that the user set and that act on nothing.
 
-use super::{Class, ClassKind, Contender, Curve, EventKind, Limits, Metric, OnTimeout, Scenario, Start};
+use super::{Class, ClassKind, Contender, Curve, EventKind, Limits, Metric, OnTimeout};
+use super::{Page, Scenario, Start};
 use crate::engine::Time;
 use crate::schema::{Detail, write_keys};
 use crate::strategy::{Early, Lock, OnError, Parts};
@@ -92,6 +93,10 @@ impl Audit<'_> {
             all.extend(self.strategies(class.strategy.as_slice(), |_| format!("{prefix}strategy.")));
         }
         for page in &scenario.pages {
+            let rules =
+                [("batch", page.reads.iter().any(|(_, count)| *count > 1), "it reads one key of each class")];
+            let stated = write_keys(page, &Page::default(), Detail::Stated);
+            all.extend(uses(&format!("page.{}.", page.name), &stated, &rules));
             all.extend(self.limits(&format!("page.{}.", page.name), &page.limits));
         }
         all.extend(self.strategies(&scenario.strategies, |strategy| format!("strategy.{}.", strategy.name)));
@@ -110,10 +115,17 @@ impl Audit<'_> {
             || self.may_happen(|kind| matches!(kind, EventKind::Write { .. } | EventKind::Invalidate { .. }))
     }
 
-    fn system_rules(&self) -> [Rule; 11] {
-        let Scenario { traffic, cache, app, .. } = self.scenario;
-        let orphans = (app.timeout.is_some() && app.on_timeout == OnTimeout::Orphan)
-            || self.may_happen(|kind| matches!(kind, EventKind::Restart { .. } | EventKind::Crash { .. }));
+    fn system_rules(&self) -> [Rule; 13] {
+        let Scenario { traffic, cache, db, app, .. } = self.scenario;
+        let reconnects = (app.timeout.is_some() && app.on_timeout == OnTimeout::Orphan)
+            || db.idle_timeout.is_some()
+            || self.may_happen(|kind| {
+                matches!(kind, EventKind::Restart { .. } | EventKind::Crash { .. } | EventKind::Scale { .. })
+            });
+        let redis_fails = cache.timeout.is_some()
+            || self.may_happen(|kind| {
+                matches!(kind, EventKind::Failover { .. } | EventKind::CacheOutage { .. })
+            });
         [
             // A saved scenario states the default exponent.
             (
@@ -144,7 +156,13 @@ impl Audit<'_> {
             ),
             ("traffic.weight", cache.capacity.is_some(), "cache.capacity is \"none\""),
             ("cache.eviction", cache.max_keys.is_some(), "there is no cache.max_keys"),
-            ("db.reconnect", orphans, "no query is orphaned"),
+            ("cache.breaker", redis_fails, "no command fails, as there is no cache.timeout"),
+            ("db.reconnect", reconnects, "no query is orphaned"),
+            (
+                "db.idle_timeout",
+                db.max_connections.is_some() || db.reconnect > Time::ZERO,
+                "there is no db.max_connections or db.reconnect",
+            ),
             ("app.on_timeout", app.timeout.is_some(), "there is no app.timeout"),
             ("app.retry_backoff app.retry_jitter", app.retries > 0, "app.retries is 0"),
         ]
@@ -283,6 +301,7 @@ impl Audit<'_> {
                 let apart: f64 =
                     self.scenario.classes.iter().filter_map(|class| class.pool).map(f64::from).sum();
                 let all = f64::from(self.scenario.db.pool) * f64::from(app.instance_count()) + apart;
+                let all = self.scenario.db.pooler.map_or(all, |pooler| all.min(pooler.into()));
                 (all <= most).then(|| format!("there are only {all} connections"))
             }
             PeakWorkerWaiting if app.workers.is_none() => Some("there is no limit on app.workers".into()),

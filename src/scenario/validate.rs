@@ -87,7 +87,12 @@ fn traffic(scenario: &Scenario) -> Result<()> {
         stated < 2,
         "state only one of rps, curve, clients and trace; `scale` multiplies any of them",
     )?;
-    rate(scenario, "rps", traffic.rps.filter(|rps| *rps != 0.0 || !has_pages))?;
+    let has_other_reads = has_pages
+        || scenario.classes.iter().any(|class| class.rps != 0.0)
+        || scenario.events.iter().any(|event| matches!(event.kind, EventKind::Spike { .. }));
+    let message = "may be 0 only if a spike, a class or a page brings the reads";
+    require("rps", traffic.rps != Some(0.0) || has_other_reads, message)?;
+    rate(scenario, "rps", traffic.rps.filter(|rps| *rps != 0.0))?;
     for (key, stated) in [("speed", traffic.speed != 1.0), ("loop", traffic.looped)] {
         require(key, replays || !stated, "needs a trace")?;
     }
@@ -149,8 +154,12 @@ fn own_limits(limits: &Limits) -> Result<()> {
 }
 
 fn class(scenario: &Scenario, class: &Class) -> Result<()> {
-    let is_read = class.rps != 0.0 || scenario.pages.iter().any(|page| page.reads_of(&class.name) > 0);
-    require("rps", is_read, "is required, unless a page reads this class")?;
+    let spikes =
+        |event: &Event| matches!(&event.kind, EventKind::Spike { class: to, .. } if *to == class.name);
+    let is_read = class.rps != 0.0
+        || scenario.pages.iter().any(|page| page.reads_of(&class.name) > 0)
+        || scenario.events.iter().any(spikes);
+    require("rps", is_read, "is required, unless a page or a spike reads this class")?;
     rate(scenario, "rps", Some(class.rps).filter(|rps| *rps != 0.0))?;
     let in_all: u64 = scenario.classes.iter().map(|class| u64::from(class.keys)).sum();
     let fits = in_all + u64::from(scenario.traffic.keys) <= MOST_KEYS.into();
@@ -257,7 +266,12 @@ fn event(scenario: &Scenario, event: &Event) -> Result<()> {
             Error::unless_within("over", *over, Time::ZERO..=*duration - at)?;
             Error::unless_within("key", *key, 1..=keys_of(class)?)
         }
-        EventKind::Traffic { factor, over, class } => {
+        EventKind::Traffic { factor, over, ramp, class } => {
+            require(
+                "ramp",
+                over.is_none_or(|over| *ramp <= over),
+                "is part of `over`, so it cannot be longer",
+            )?;
             if let Some(name) =
                 class.as_ref().filter(|name| scenario.request_names().all(|other| other != *name))
             {
@@ -270,7 +284,8 @@ fn event(scenario: &Scenario, event: &Event) -> Result<()> {
         EventKind::SlowDb { over, .. }
         | EventKind::FailingDb { over, .. }
         | EventKind::CacheOutage { over, .. }
-        | EventKind::CacheHang { over, .. } => lasts(over),
+        | EventKind::CacheHang { over, .. }
+        | EventKind::Failover { over, .. } => lasts(over),
         EventKind::Restart { down_for, .. } => require(
             "down_for",
             event.every.is_none_or(|every| *down_for < every),

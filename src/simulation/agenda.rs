@@ -1,5 +1,6 @@
 //! What the parts of a run share: the events to come, and the changes that they announce.
 
+use super::fleet::Call;
 use super::plan::{Home, Item};
 use crate::db;
 use crate::engine::{Id, Queue, Time};
@@ -16,10 +17,15 @@ pub enum Event {
     Elapsed(Id),
     SoftTimeout(Id),
     Crash(Id),
+    /// A breaker learns how a command to Redis has ended.
+    CommandEnds {
+        call: Call,
+        has_failed: bool,
+    },
 
     /// A page has the replies to its plain hits.
     PageHits(Id),
-    /// A plain hit has left its worker on this instance.
+    /// A request that has had its answer leaves its worker on this instance.
     WorkerFree(u32),
     ClientTimeout,
     Retry(Id),
@@ -39,6 +45,7 @@ pub enum Event {
         repeat: u32,
     },
     Ends(u32),
+    RampStep,
     FirstExpiry,
     ArrivalsStart,
     ArrivalsStop,

@@ -11,10 +11,14 @@ use crate::scenario::{At, EventKind, SpikeTarget};
 use crate::strategy::Key;
 use crate::traffic::Spike;
 
+/// A ramp is climbed in so many steps, each at the height of its middle.
+const RAMP_STEPS: i64 = 32;
+
 #[derive(Default)]
 pub struct Events {
-    /// Those that have begun and not ended.
-    lasting: Vec<u32>,
+    /// Those that have begun and not ended, and when each began.
+    lasting: Vec<(u32, Time)>,
+    next_ramp_step: Option<Time>,
 }
 
 impl Events {
@@ -60,11 +64,19 @@ impl Events {
             | EventKind::SlowDb { over, .. }
             | EventKind::FailingDb { over, .. }
             | EventKind::CacheOutage { over, .. } => {
-                self.lasting.push(event);
+                self.lasting.push((event, now));
                 if let Some(over) = over {
                     system.agenda.queue.at(now + over, Event::Ends(event));
                 }
                 self.apply_lasting(system);
+            }
+            EventKind::Failover { share, over, loses, read_only } => {
+                if let Some(shards) = system.redis.shards() {
+                    shards.fail_over(&mut system.agenda, share, now + over.unwrap_or(Time::NEVER), read_only);
+                }
+                if loses > Time::ZERO {
+                    undo(system, share, now - loses);
+                }
             }
             EventKind::CacheHang { share, over } => {
                 if let Some(shards) = system.redis.shards() {
@@ -74,6 +86,7 @@ impl Events {
             EventKind::Scale { instances } => {
                 let before = system.releases.instances();
                 system.releases.scale(&mut system.agenda, instances);
+                system.end_processes(instances..before);
                 if instances > before {
                     system.local.start_cold(&mut system.agenda, before);
                 }
@@ -83,6 +96,7 @@ impl Events {
                 system.redis.add_release(keeps_cache.then(|| system.releases.of(0)));
                 system.releases.restart(&mut system.agenda, down_for);
                 model.kill_all();
+                model.system.end_processes(0..plan.most_instances);
                 free_caches(&mut model.system);
             }
             EventKind::Deploy { over } => {
@@ -100,33 +114,64 @@ impl Events {
     }
 
     pub fn end(&mut self, system: &mut System<'_>, event: u32) {
-        if let Some(place) = self.lasting.iter().position(|lasting| *lasting == event) {
+        if let Some(place) = self.lasting.iter().position(|(lasting, _)| *lasting == event) {
             self.lasting.remove(place);
         }
         self.apply_lasting(system);
     }
 
     /// Events that overlap compound.
-    fn apply_lasting(&self, system: &mut System<'_>) {
+    pub fn apply_lasting(&mut self, system: &mut System<'_>) {
         let plan = system.plan;
         let mut factors = vec![1.0; plan.requests.len()];
         let (mut slowdown, mut succeeding, mut outage) = (1.0, 1.0, None);
-        for event in &self.lasting {
+        let mut next_step = Time::NEVER;
+        for (event, began) in &self.lasting {
             match &plan.scenario.events[*event as usize].kind {
-                EventKind::Traffic { factor, class: Some(name), .. } => {
-                    factors[usize::from(plan.kind_named(name))] *= factor;
+                EventKind::Traffic { factor, ramp, class, .. } => {
+                    let step = step_of(*ramp, system.now() - *began);
+                    let factor = step.map_or(*factor, |(height, _)| 1.0 + (factor - 1.0) * height);
+                    next_step = step.map_or(next_step, |(_, end)| next_step.min(*began + end));
+                    match class {
+                        Some(name) => factors[usize::from(plan.kind_named(name))] *= factor,
+                        None => factors.iter_mut().for_each(|each| *each *= factor),
+                    }
                 }
-                EventKind::Traffic { factor, .. } => factors.iter_mut().for_each(|each| *each *= factor),
                 EventKind::SlowDb { factor, .. } => slowdown *= factor,
                 EventKind::FailingDb { share, .. } => succeeding *= 1.0 - share,
                 EventKind::CacheOutage { mode, .. } => outage = Some(*mode),
                 _ => {}
             }
         }
+        if next_step != Time::NEVER && self.next_ramp_step.replace(next_step) != Some(next_step) {
+            system.agenda.queue.at(next_step, Event::RampStep);
+        }
         factors.iter_mut().for_each(|factor| *factor *= plan.scenario.traffic.scale);
         system.feeds.set_scales(&mut system.agenda, &factors);
         system.db.set_health(slowdown, 1.0 - succeeding);
         system.redis.set_outage(&mut system.agenda, outage);
+    }
+}
+
+/// Unless a ramp is over after this time: its height from 0 to 1, and the time of its next step.
+fn step_of(ramp: Time, elapsed: Time) -> Option<(f64, Time)> {
+    let length = ramp.scaled(1.0 / RAMP_STEPS as f64).max(Time::TICK);
+    let start = elapsed.floor_to(length);
+    let end = (start + length).min(ramp);
+    (elapsed < ramp).then(|| ((start + end).as_secs() / 2.0 / ramp.as_secs(), end))
+}
+
+/// Puts the keys of this `share` of the shards back as they were `since` then.
+fn undo(system: &mut System<'_>, share: f64, since: Time) {
+    for release in system.releases.live().to_vec() {
+        for ((item, key), mut old) in system.redis.take_unreplicated(release, share, since) {
+            if let (Key::Value | Key::Copy, Some(old)) = (key, &mut old) {
+                old.value = system.writes.stamp(item, old.value);
+            }
+            system.edit(Home::redis(release), item.class, system.now()).replace((item, key), old);
+        }
+        // The new primary has no lag behind itself.
+        system.redis.take_unreplicated(release, share, since);
     }
 }
 
@@ -146,9 +191,11 @@ fn flush(system: &mut System<'_>, sweep: Sweep) {
 fn spike(system: &mut System<'_>, kind: u8, requests: u64, over: Time, to: SpikeTarget, streams: Streams) {
     let ranks = 0..if to == SpikeTarget::Hottest { 1 } else { u32::MAX };
     if let Some(keys) = system.plan.classes[usize::from(kind)].popularity.picker(ranks) {
-        system
-            .feeds
-            .add_spike(Box::new(Spike::new(system.agenda.now(), over, requests, keys, streams.rng())), kind);
+        system.feeds.add_spike(
+            Box::new(Spike::new(system.agenda.now(), over, requests, keys, streams.rng())),
+            kind,
+            requests,
+        );
     }
 }
 

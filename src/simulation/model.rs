@@ -9,6 +9,7 @@ use super::system::System;
 use super::warming::Warmer;
 use super::writes;
 use crate::engine::{Id, Streams};
+use crate::scenario::Metric;
 use crate::strategy::{Failure, Value, Wait};
 
 pub struct Model<'a> {
@@ -83,9 +84,8 @@ impl<'a> Model<'a> {
     fn prune_writes(&mut self) {
         if self.system.writes.needs_pruning() {
             let oldest = self.reads.iter().map(|(_, read)| read.began).min().unwrap_or(self.system.now());
-            self.system
-                .writes
-                .prune(oldest - self.system.plan.scenario.db.replica_lag, self.reads.peak_len());
+            let lag = self.system.plan.scenario.db.replica_lag.max(self.system.plan.redis_lag);
+            self.system.writes.prune(oldest - lag, self.reads.peak_len());
         }
     }
 
@@ -107,13 +107,14 @@ impl<'a> Model<'a> {
                 self.reply(read, &fallback);
             }
             Event::Crash(read) => self.finish(read, &Err(Failure::Crashed)),
+            Event::CommandEnds { call, has_failed } => {
+                system.redis.note_end(&mut system.agenda, call, has_failed)
+            }
 
             Event::PageHits(attempt) => attempts.close_one(system, reads, attempt),
             Event::WorkerFree(instance) => {
-                system.workers.end_hit(&mut system.agenda, instance);
-                if system.workers.waiting() > 0 {
-                    attempts.serve_line(system, reads, instance);
-                }
+                system.workers.end_hold(&mut system.agenda, instance);
+                attempts.serve_line(system, reads, instance);
             }
             Event::ClientTimeout => attempts.time_out(system, reads),
             Event::Retry(pause) => attempts.retry(system, reads, pause),
@@ -208,8 +209,10 @@ impl<'a> Model<'a> {
         self.reads.len() + self.attempts.len() + self.system.db.orphans() == 0
     }
 
-    /// Panics unless workers, connections, locks and waiters all balance.
-    pub fn audit(&self) {
+    /// Panics unless requests came at the stated rate, and workers, connections, locks and waiters all balance.
+    pub fn audit(&mut self) {
+        let System { feeds, agenda, recorder, .. } = &mut self.system;
+        feeds.audit(agenda, recorder.so_far()[Metric::Requests]);
         self.attempts.audit(&self.system);
         self.reads.audit(&self.system);
     }

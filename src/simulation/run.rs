@@ -100,6 +100,7 @@ impl<'a> Running<'a> {
         let model = &mut self.model;
         match event {
             Event::Begins { event, repeat } => self.events.begin(model, event, repeat),
+            Event::RampStep => self.events.apply_lasting(&mut model.system),
             Event::Ends(event) => self.events.end(&mut model.system, event),
             Event::FirstExpiry => self.events.begin_at_expiry(model),
             Event::ArrivalsStart => model.start_arrivals(),

@@ -1,19 +1,19 @@
 //! How a value gets into a cache.
 
 use super::agenda::Event;
-use super::cache::Delivery;
+use super::cache::{Delivery, Order};
 use super::plan::{Home, Item};
 use super::system::System;
 use crate::engine::Time;
 use crate::redis::{Slot, gone_at};
 use crate::strategy::{Key, Tiers, Value};
 
-/// Sends a command that counts as `weight` commands. An instance's own cache answers at once.
+/// Sends a command. An instance's own cache answers at once.
 #[inline(always)]
-pub fn send(system: &mut System<'_>, home: Home, item: Item, weight: f64) -> Delivery {
+pub fn send(system: &mut System<'_>, home: Home, order: Order) -> Delivery {
     match home.instance() {
         None => {
-            let (now, delivery) = (system.now(), system.redis.send(&mut system.agenda, item, weight));
+            let (now, delivery) = (system.now(), system.redis.send(&mut system.agenda, order));
             if delivery.reply_at > now + system.plan.scenario.cache.round_trip + Delivery::NOTICEABLE_WAIT {
                 system.recorder.note_trouble(now);
             }

@@ -3,19 +3,21 @@
 use super::agenda::Agenda;
 use super::cache::{Editor, Keyspace, Server};
 use super::clients::{Feeds, PageKeys};
-use super::fleet::{Flights, LocalCaches, Releases, Workers};
+use super::fleet::{Breakers, Flights, LocalCaches, Releases, Workers};
 use super::measure::Recorder;
 use super::past::Past;
 use super::plan::{Home, Plan};
 use super::write_log::WriteLog;
 use crate::db::{Database, Hardware};
 use crate::engine::{Rng, Time};
+use std::ops::Range;
 
 /// The random streams that reads draw from.
 pub struct Draws {
     pub coin: Rng,
     pub lag: Rng,
     pub compute: Rng,
+    pub work: Rng,
     pub writer: Rng,
     pub strategy: Rng,
 }
@@ -35,6 +37,7 @@ pub struct System<'a> {
     pub local: LocalCaches<'a>,
     pub redis: Server<'a>,
     pub db: Database,
+    pub db_breakers: Option<Breakers>,
     pub writes: WriteLog,
 }
 
@@ -44,12 +47,22 @@ impl<'a> System<'a> {
         let hardware = Hardware {
             pool_sizes: plan.pool_sizes().collect(),
             pool_timeout: scenario.db.pool_timeout,
+            pooler: scenario.db.pooler,
             max_connections: scenario.db.max_connections,
+            idle_timeout: scenario.db.idle_timeout,
+            rate_limit: scenario.db.rate_limit,
             reconnect: scenario.db.reconnect,
             cores: scenario.db.cores,
             cpu_share: scenario.db.cpu_share,
             query_times: plan.classes.iter().map(|class| class.query).collect(),
         };
+        let db_breakers = scenario.db.breaker.map(|it| Breakers::new(it, hardware.pool_sizes.len()));
+        let mut db = Database::new(hardware, stream("queries"));
+        // A run that is shorter than the pools' memory cannot show how they grow, so they start full.
+        if scenario.db.idle_timeout.is_none_or(|timeout| timeout >= scenario.duration) {
+            let to_come = scenario.app.instance_count()..plan.most_instances;
+            db.grow_pools(|pool| !to_come.contains(&pool), &mut stream("pools"));
+        }
         System {
             plan,
             past,
@@ -58,6 +71,7 @@ impl<'a> System<'a> {
                 coin: stream("coin"),
                 lag: stream("lag"),
                 compute: stream("compute"),
+                work: stream("work"),
                 writer: stream("writer"),
                 strategy: stream("strategy"),
             },
@@ -69,7 +83,8 @@ impl<'a> System<'a> {
             flights: Flights::default(),
             local: LocalCaches::new(plan, past),
             redis: Server::new(plan, past),
-            db: Database::new(hardware, stream("queries")),
+            db,
+            db_breakers,
             writes: WriteLog::default(),
         }
     }
@@ -77,6 +92,15 @@ impl<'a> System<'a> {
     #[inline]
     pub fn now(&self) -> Time {
         self.agenda.now()
+    }
+
+    /// These instances are gone, with their idle connections and what their breakers knew.
+    pub fn end_processes(&mut self, instances: Range<u32>) {
+        for instance in instances {
+            self.db.close_idle(instance);
+            self.db_breakers.iter_mut().for_each(|breakers| breakers.reset(instance));
+            self.redis.reset_breaker(&mut self.agenda, instance);
+        }
     }
 
     /// The cache at `home` that holds this class's keys.

@@ -17,6 +17,9 @@ pub enum Mix {
     Everything,
 }
 
+const BREAKERS: &str =
+    "breaker = { after = 1, open_for = '100ms' } | breaker = { after = 4, open_for = '700ms' }";
+
 /// So many for each preset. `STAMPEDE_THOROUGHNESS=20` multiplies that, for a deeper search.
 pub fn for_each_preset(count: u64, mix: Mix) -> impl Iterator<Item = Scenario> {
     let times = std::env::var("STAMPEDE_THOROUGHNESS").map_or(1, |times| times.parse().unwrap());
@@ -60,6 +63,10 @@ impl Writer {
         self.maybe(0.4, "pool_timeout = '150ms' | pool_timeout = 'none'");
         self.maybe(0.3, "reconnect = '10ms'");
         self.maybe_from(Mix::Exact, 0.15, "max_connections = 3 | max_connections = 20");
+        self.maybe_from(Mix::Exact, 0.2, "idle_timeout = '0s' | idle_timeout = '300ms'");
+        self.maybe_from(Mix::Exact, 0.15, "pooler = 1 | pooler = 4");
+        self.maybe_from(Mix::Exact, 0.15, "rate_limit = 2 | rate_limit = 40");
+        self.maybe_from(Mix::Exact, 0.25, BREAKERS);
         self.maybe_from(Mix::Exact, 0.15, "replica_lag = '40ms'");
         self.app();
         let classes = &["second", "third"][..self.rng.random_range(0..5usize).saturating_sub(2)];
@@ -76,7 +83,7 @@ impl Writer {
         self.add("[traffic]");
         self.add("on_write = 'delete' | on_write = 'update' | on_write = 'ignore' | on_write = 'mark-stale'");
         self.maybe(0.3, "write_rps = 1 | write_rps = 4");
-        self.maybe_from(Mix::Everything, 0.2, "weight = 5");
+        self.maybe_from(Mix::Everything, 0.3, "weight = 5 | weight = 50");
         match self.rng.random_range(0..if self.mix >= Mix::Exact { 12 } else { 10 }) {
             11 => return self.add("trace = 'trace.csv' | trace = 'trace.csv'\nspeed = 3\nloop = true"),
             10 => self.add("clients = 20\nthink = { mean = '80ms' } | clients = 5\nthink = '10ms'"),
@@ -99,6 +106,7 @@ impl Writer {
             _ => self.add("capacity = 'none'"),
         }
         self.maybe_from(Mix::Exact, 0.2, "shards = 3");
+        self.maybe_from(Mix::Exact, 0.4, BREAKERS);
         self.maybe_from(Mix::Exact, 0.3, "timeout = '30ms' | timeout = '100ms'\non_error = 'closed'");
         self.maybe_from(
             Mix::Exact,
@@ -133,6 +141,8 @@ impl Writer {
             None => self.add("reads = { main = 1 } | reads = { main = 3 }"),
         }
         self.add("order = 'parallel' | order = 'serial'");
+        self.maybe(0.4, "batch = true");
+        self.maybe(0.15, "work = '4ms'");
     }
 
     fn app(&mut self) {
@@ -144,6 +154,7 @@ impl Writer {
         self.maybe(0.25, "lag = '2ms' | lag = '15ms'");
         self.maybe(0.3, "retries = 1 | retries = 3\nretry_backoff = '20ms'\nretry_jitter = 0.5");
         self.maybe_from(Mix::Exact, 0.15, "compute = '30ms' | compute = { mean = '10ms' }");
+        self.maybe_from(Mix::Exact, 0.2, "work = '2ms' | work = '9ms' | work = { mean = '5ms' }");
     }
 
     fn strategy(&mut self, preset: Preset) {
@@ -166,7 +177,7 @@ impl Writer {
             "max_loads = 2",
             "fenced = true",
             "on_error = 'serve-old' | on_error = 'delete' | on_error = 'fail-safe' | on_error = 'back-off'\nbackoff = '300ms'",
-            "warm_keys = 4\nready = 'at-once' | warm_keys = 3\nrefresh_every = '60%'",
+            "warm_keys = 4\nready = 'at-once' | warm_keys = 3\nrefresh_every = '60%' | warm_keys = 3\nready = 'after-warming'",
         ];
         parts.into_iter().for_each(|part| self.maybe(0.12, part));
         let parts = [
@@ -197,11 +208,14 @@ impl Writer {
         let at = self.rng.random_range(0..4500);
         self.add(&format!("[[event]]\nat = '{at}ms' | [[event]]\nat = '{at}ms' | [[event]]\nat = 'expiry'"));
         self.maybe_from(Mix::Exact, 0.15, "every = '1300ms'");
-        if self.mix >= Mix::Exact && self.rng.random_bool(0.3) {
+        if self.mix >= Mix::Exact && self.rng.random_bool(0.45) {
             return self.add(
                 "kind = 'invalidate' | kind = 'scale'\ninstances = 2 | kind = 'scale'\ninstances = 5 \
                  | kind = 'traffic'\nfactor = 2\nover = '1s'\nclass = 'main' | kind = 'restart'\nkeeps_cache = true \
-                 | kind = 'cache-hang'\nover = '300ms' | kind = 'cache-hang'\nover = '600ms'\nshare = 0.3",
+                 | kind = 'cache-hang'\nover = '300ms' | kind = 'cache-hang'\nover = '600ms'\nshare = 0.3 \
+                 | kind = 'failover'\nover = '400ms' | kind = 'failover'\nover = '200ms'\nshare = 0.5\nloses = '600ms' \
+                 | kind = 'failover'\nover = '900ms'\nread_only = true\nloses = '50ms' \
+                 | kind = 'traffic'\nfactor = 4\nover = '1s'\nramp = '700ms'",
             );
         }
         self.add(

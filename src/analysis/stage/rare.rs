@@ -36,7 +36,8 @@ fn alone(stager: &Stager<'_>, class: &Profile<'_>) -> Option<Stage> {
     let scenario = &mut stage.scenario;
     scenario.events.retain(|event| matches!(event.kind, EventKind::Expire { .. }));
     for other in stager.classes.iter().filter(|other| other.index != class.index) {
-        let cut = EventKind::Traffic { factor: 0.0, over: None, class: Some(other.name.into()) };
+        let cut =
+            EventKind::Traffic { factor: 0.0, over: None, ramp: Time::ZERO, class: Some(other.name.into()) };
         scenario.events.push(Event::new(Time::ZERO, cut));
         // A low rate also spares the run from setting up their keys.
         match other.index.checked_sub(1).map(|index| &mut scenario.classes[index]) {
@@ -72,10 +73,7 @@ fn long_silence(stager: &Stager<'_>, window: &Window) -> Option<Stage> {
     // Less traffic before the run makes such a silence common, and an event restores the true rate.
     let (mut window, factor) = (window.clone(), reads / READS_IN_A_SILENCE);
     window.scenario.traffic.scale = Some(stager.own.traffic.scale / factor).filter(|scale| *scale >= 1e-4)?;
-    let events = [
-        Event::new(Time::ZERO, EventKind::Traffic { factor, over: None, class: None }),
-        expire(&window, class, 1),
-    ];
+    let events = [Event::new(Time::ZERO, EventKind::traffic(factor, None)), expire(&window, class, 1)];
     let stage = stager.around_key(&window, class, class.popularity.keys(), "", events);
     Some(Stage {
         what: Some("a quiet key went unread until its stale window had passed".into()),
@@ -102,10 +100,8 @@ fn late_reader(stager: &Stager<'_>, window: &Window, class: &Profile<'_>) -> Opt
         return None;
     }
     let (window, key) = (Window { over: Time::ZERO, ..window.clone() }, class.popularity.keys());
-    let mut events = vec![
-        Event::new(window.at, EventKind::Traffic { factor: 0.0, over: Some(gap), class: None }),
-        expire(&window, class, key),
-    ];
+    let mut events =
+        vec![Event::new(window.at, EventKind::traffic(0.0, Some(gap))), expire(&window, class, key)];
     let what = if after_write > after_expiry {
         events.push(Event::new(window.at, EventKind::Write { key, class: class.name.into() }));
         "was written"

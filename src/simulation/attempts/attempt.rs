@@ -12,7 +12,7 @@ pub struct Attempt {
     /// No client waits for it any more.
     pub is_answered: bool,
     pub has_worker: bool,
-    /// How many things keep it on its worker.
+    /// How many things a page waits for.
     pub open: u16,
     /// Its one read, unless it is a page.
     pub read: Option<Id>,

@@ -17,7 +17,7 @@ impl Attempts<'_> {
             .as_mut()
             .and_then(|deadlines| deadlines.next_late(&mut system.agenda, awaited_since(&self.all)))
         {
-            self.answer(system, id, None);
+            self.fail(system, id);
             let open_reads: Vec<Id> = match self.page(system, id) {
                 Some(page) => page.reading().collect(),
                 None => self.all[id].read.into_iter().collect(),
@@ -43,7 +43,7 @@ impl Attempts<'_> {
         let on_fleet =
             self.all.iter().filter(|(_, attempt)| !system.plan.has_own_processes(attempt.client.kind));
         for id in on_fleet.map(|(id, _)| id).collect::<Vec<_>>() {
-            self.answer(system, id, None);
+            self.fail(system, id);
             self.stop(system, id);
         }
     }

@@ -4,6 +4,7 @@ use super::answers::Answers;
 use super::attempt::Attempt;
 use super::page::Page;
 use crate::engine::{Id, Slab, Time, uniform};
+use crate::scenario::OnTimeout;
 use crate::simulation::agenda::Event;
 use crate::simulation::clients::{Client, ClosedLoop, Deadlines, Wanted};
 use crate::simulation::measure::Served;
@@ -122,28 +123,22 @@ impl<'a> Attempts<'a> {
         match first_read(system, client.item(), site, |coins| uniform(coins) * coin_below) {
             First::Hit { value, seen_at, at } => {
                 admitted.and_then(|id| self.all.remove(id));
-                let scenario = system.plan.scenario;
-                system.workers.hold_for_hit(&mut system.agenda, site.instance, at, scenario.cache.round_trip);
-                let deadline = scenario.app.timeout.map_or(Time::NEVER, |timeout| attempt.began + timeout);
-                if !attempt.is_answered {
-                    let served = (at <= deadline).then(|| Served::hit(&value, client.arrived, seen_at));
-                    self.answers.give(system, client, None, served, at.min(deadline));
-                }
+                self.finish(system, &attempt, None, Some(Served::hit(&value, client.arrived, seen_at)), at);
             }
             First::Needs { work, value, at } => {
                 let id = admitted.unwrap_or_else(|| self.admit(system, attempt));
                 self.take_worker(system, id);
                 let read = Read::new(client.item(), site, Owner::Attempt(id, 0), work, system.now());
                 let read = reads.add(system, read, value, at);
-                (self.all[id].read, self.all[id].open) = (Some(read), 1);
+                self.all[id].read = Some(read);
             }
         }
     }
 
-    /// Sends a page's next read, or all of them if it is parallel.
+    /// Sends a page's next read or batch, or all its reads if it is parallel.
     fn read_page(&mut self, system: &mut System<'_>, reads: &mut Reads, id: Id) {
         let (now, attempt, page) = (system.now(), &mut self.all[id], &mut self.pages[id.slot()]);
-        let (is_serial, mut last_hit) = (system.plan.request(attempt.client.kind).is_serial, now);
+        let (request, mut last_hit) = (system.plan.request(attempt.client.kind), now);
         while let Some((place, Wanted { item, coin })) = page.take_next() {
             match first_read(system, item, attempt.site, |_| coin) {
                 First::Hit { value, seen_at, at } => {
@@ -156,11 +151,14 @@ impl<'a> Attempts<'a> {
                 }
                 First::Needs { work, value, at } => {
                     let read = Read::new(item, attempt.site, Owner::Attempt(id, place), work, now);
+                    let read = read.in_batch(request.is_batch.then_some(id));
                     page.note_reading(place, reads.add(system, read, value, at));
                     attempt.open += 1;
                 }
             }
-            if is_serial && (attempt.open > 0 || last_hit > now) {
+            let goes_with_next =
+                !request.is_serial || (request.is_batch && page.next_class() == Some(item.class));
+            if !goes_with_next && (attempt.open > 0 || last_hit > now) {
                 break;
             }
         }
@@ -185,18 +183,18 @@ impl<'a> Attempts<'a> {
         let served =
             value.map(|value| Served::new(read.outcome(value, seen_at), value, client.arrived, seen_at));
         if self.all[id].read.is_some() {
-            self.answer(system, id, served);
-        } else {
-            self.pages[id.slot()].note_end(place, served, now - read.began);
-            if served.is_none() {
-                self.answer(system, id, None);
-                self.pages[id.slot()].stop();
-            }
+            self.leave_worker(system, id, served);
+            return self.serve_line(system, reads, read.site.instance);
+        }
+        self.pages[id.slot()].note_end(place, served, now - read.began);
+        if served.is_none() {
+            self.fail(system, id);
+            self.pages[id.slot()].stop();
         }
         self.close_one(system, reads, id);
     }
 
-    /// One of the things that an attempt waited for is over.
+    /// One of the things that a page waited for is over.
     #[inline(always)]
     pub fn close_one(&mut self, system: &mut System<'_>, reads: &mut Reads, id: Id) {
         let attempt = &mut self.all[id];
@@ -204,30 +202,66 @@ impl<'a> Attempts<'a> {
         let instance = attempt.site.instance;
         if attempt.open == 0 {
             self.go_on(system, reads, id);
-            if system.workers.waiting() > 0 {
-                self.serve_line(system, reads, instance);
-            }
+            self.serve_line(system, reads, instance);
         }
     }
 
-    /// An attempt that waits for nothing sends its page's next reads, or else ends and leaves its worker.
+    /// A page that waits for nothing sends its next reads, or else ends.
     #[inline(always)]
     fn go_on(&mut self, system: &mut System<'_>, reads: &mut Reads, id: Id) {
-        if self.all[id].read.is_none() {
-            self.read_page(system, reads, id);
-            if self.all[id].open > 0 {
-                return;
-            }
-            self.answer(system, id, self.pages[id.slot()].served());
+        self.read_page(system, reads, id);
+        if self.all[id].open == 0 {
+            self.leave_worker(system, id, self.pages[id.slot()].served());
         }
+    }
+
+    /// All the reads of an attempt are over.
+    #[inline(always)]
+    fn leave_worker(&mut self, system: &mut System<'_>, id: Id, served: Option<Served>) {
         if let Some(attempt) = self.all.remove(id) {
             system.workers.give_back(&mut system.agenda, attempt.site.instance);
+            self.finish(system, &attempt, attempt.read.is_none().then(|| id.slot()), served, system.now());
+        }
+    }
+
+    /// An attempt has all its values, or its failure, `at` this time. Its own work follows, and then its answer.
+    /// Both are settled at once, since nothing else can change them.
+    #[inline(always)]
+    fn finish(
+        &mut self,
+        system: &mut System<'_>,
+        attempt: &Attempt,
+        page_slot: Option<usize>,
+        served: Option<Served>,
+        at: Time,
+    ) {
+        let (scenario, kind) = (system.plan.scenario, attempt.client.kind);
+        let timeout = scenario.app.timeout.filter(|_| !system.plan.has_own_processes(kind));
+        let deadline = timeout.map_or(Time::NEVER, |timeout| attempt.began + timeout);
+        let (mut done_at, mut free_at) = (at, at);
+        if let Some(work) = system.plan.request(kind).work.filter(|_| served.is_some()) {
+            done_at = at + work.draw(&mut system.draws.work);
+            let is_stopped = scenario.app.on_timeout != OnTimeout::Finish;
+            free_at = if is_stopped { done_at.min(deadline.max(at)) } else { done_at };
+        }
+        system.workers.hold(&mut system.agenda, attempt.site.instance, free_at, scenario.cache.round_trip);
+        if !attempt.is_answered {
+            let (page, served) =
+                (page_slot.map(|slot| &self.pages[slot]), served.filter(|_| done_at <= deadline));
+            self.answers.give(system, attempt.client, page, served, done_at.min(deadline));
         }
     }
 
     /// Gives an instance's free workers to those who wait for one.
-    #[inline(never)]
+    #[inline(always)]
     pub fn serve_line(&mut self, system: &mut System<'_>, reads: &mut Reads, instance: u32) {
+        if system.workers.waiting() > 0 {
+            self.serve_waiters(system, reads, instance);
+        }
+    }
+
+    #[inline(never)]
+    fn serve_waiters(&mut self, system: &mut System<'_>, reads: &mut Reads, instance: u32) {
         while !system.releases.is_down()
             && let Some(id) = system.workers.next_waiter(instance, |id| self.all.get(id).is_some())
         {
@@ -241,13 +275,12 @@ impl<'a> Attempts<'a> {
         system.recorder.note_worker_waiters(system.agenda.now(), system.workers.waiting());
     }
 
-    /// Gives the client this answer, unless it has had one.
-    #[inline(always)]
-    pub(super) fn answer(&mut self, system: &mut System<'_>, id: Id, served: Option<Served>) {
+    /// Gives the client a failure, unless it has had its answer. The attempt may go on.
+    pub(super) fn fail(&mut self, system: &mut System<'_>, id: Id) {
         let (now, attempt) = (system.now(), &mut self.all[id]);
         if !std::mem::replace(&mut attempt.is_answered, true) {
             let page = system.plan.request(attempt.client.kind).is_page.then(|| &self.pages[id.slot()]);
-            self.answers.give(system, attempt.client, page, served, now);
+            self.answers.give(system, attempt.client, page, None, now);
         }
     }
 

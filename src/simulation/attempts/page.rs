@@ -35,6 +35,10 @@ impl Page {
         Some((self.next as u16 - 1, *wanted))
     }
 
+    pub fn next_class(&self) -> Option<u8> {
+        self.reads.get(self.next).map(|(wanted, _)| wanted.item.class)
+    }
+
     /// No more reads are sent.
     pub fn stop(&mut self) {
         self.next = self.reads.len();

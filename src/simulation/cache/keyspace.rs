@@ -1,5 +1,6 @@
 //! The keys of one cache. They change only through an [`Editor`] or a sweep, and both announce it.
 
+use super::journal::Journal;
 use super::room::Room;
 use super::sweep::Sweep;
 use super::table::{Name, Table, Untouched};
@@ -25,6 +26,8 @@ pub struct Keyspace<'a> {
     room: Option<Box<Room<Name>>>,
     /// In a Redis of limited size, the untouched keys take room too.
     unseen: Option<Box<Unseen>>,
+    /// Only Redis has one, and only if a failover may undo its changes.
+    pub(super) journal: Option<Box<Journal>>,
     evictions: u64,
     /// An instance's cache drops its expired keys when it has grown to this size.
     prune_at: usize,
@@ -42,6 +45,7 @@ impl<'a> Keyspace<'a> {
         let mut keys = Keyspace::new(plan, Home::redis(release), plan.max_keys, past);
         (keys.table, keys.prune_at) = (Table::new(sizes), usize::MAX);
         keys.unseen = past.zip(plan.max_keys).map(|(past, room)| Box::new(Unseen::new(plan, past, room)));
+        keys.journal = (plan.redis_lag > Time::ZERO).then(|| Box::new(Journal::new(plan.redis_lag)));
         keys
     }
 
@@ -55,6 +59,7 @@ impl<'a> Keyspace<'a> {
             past,
             room,
             unseen: None,
+            journal: None,
             evictions: 0,
             prune_at: FIRST_PRUNING,
         }
@@ -264,6 +269,9 @@ impl Editor<'_, '_> {
         let new = change(old);
         if old.is_some() || new.is_some() {
             self.keys.put(name, new);
+            if let Some(journal) = &mut self.keys.journal {
+                journal.note(self.agenda.now(), (name, old));
+            }
             let effect = effect(self.agenda.now(), old, new);
             self.agenda.announce(Change::Key { home: self.keys.home, item: name.0, key: name.1, effect });
         }

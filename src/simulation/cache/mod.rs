@@ -1,5 +1,6 @@
 //! Caches: the keys of any cache, and Redis as a server that can be slow, down or full.
 
+mod journal;
 mod keyspace;
 mod room;
 mod server;
@@ -9,6 +10,6 @@ mod table;
 mod unseen;
 
 pub(super) use keyspace::{Editor, Keyspace};
-pub(super) use server::{Delivery, Server};
+pub(super) use server::{Delivery, Order, Server};
 pub(super) use shards::Shards;
 pub(super) use sweep::{Sweep, after_write};

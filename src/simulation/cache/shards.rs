@@ -4,9 +4,22 @@ use crate::engine::{FifoServer, Streams, Time};
 use crate::simulation::agenda::{Agenda, Change};
 use crate::simulation::plan::Item;
 
+/// Warming may begin before time zero.
+const LONG_AGO: Time = Time::from_nanos(i64::MIN / 2);
+
+/// What a shard in a failover does with a command that it does not run.
+pub enum Loss {
+    /// It says nothing, and the connection is reset at this time.
+    Silence(Time),
+    ReadOnly,
+}
+
 struct Shard {
     line: FifoServer,
     hung_until: Time,
+    /// In a failover it takes no command, or only reads, until then.
+    silent_until: Time,
+    read_only_until: Time,
     /// The commands sent to it since its load was last read.
     commands: f64,
     /// The time of one command, which work that does not pass through the line stretches.
@@ -27,7 +40,14 @@ impl Shards {
     pub fn new(count: u32, capacity: Option<f64>, placement: Streams) -> Self {
         let service_ns = capacity.map_or(0.0, |capacity| 1e9 / capacity);
         let service = Time::nearest(service_ns);
-        let shard = |_| Shard { line: FifoServer::new(), hung_until: Time::ZERO, commands: 0.0, service };
+        let shard = |_| Shard {
+            line: FifoServer::new(),
+            hung_until: Time::ZERO,
+            silent_until: LONG_AGO,
+            read_only_until: LONG_AGO,
+            commands: 0.0,
+            service,
+        };
         let shards = (0..count).map(shard).collect();
         Shards { shards, service_ns, placement, patience: Time::NEVER, is_congested: false }
     }
@@ -64,13 +84,36 @@ impl Shards {
 
     /// A `share` of the shards works off what it has, and then answers nothing for as long as the hang lasts.
     pub fn hang(&mut self, agenda: &mut Agenda, share: f64, until: Time) {
-        let (now, count) = (agenda.now(), (share * self.shards.len() as f64).ceil() as usize);
+        let (now, count) = (agenda.now(), self.count_of(share));
         for shard in &mut self.shards[..count] {
             let added = if until == Time::NEVER { until } else { until - shard.hung_until.max(now) };
             shard.line.join(now, added.max(Time::ZERO));
             shard.hung_until = shard.hung_until.max(until);
         }
         self.congest(agenda);
+    }
+
+    /// Trouble with this `share` of the shards hits so many, from the first on.
+    pub fn count_of(&self, share: f64) -> usize {
+        (share * self.shards.len() as f64).ceil() as usize
+    }
+
+    pub fn fail_over(&mut self, agenda: &mut Agenda, share: f64, until: Time, is_read_only: bool) {
+        let count = self.count_of(share);
+        for shard in &mut self.shards[..count] {
+            let end = if is_read_only { &mut shard.read_only_until } else { &mut shard.silent_until };
+            *end = until.max(*end);
+        }
+        self.congest(agenda);
+    }
+
+    /// Whether a failover loses a command about `item`, and how.
+    pub fn loss(&self, now: Time, item: Item, is_write: bool) -> Option<Loss> {
+        let shard = &self.shards[self.shard_of(item)];
+        match now < shard.silent_until {
+            true => Some(Loss::Silence(shard.silent_until)),
+            false => (is_write && now < shard.read_only_until).then_some(Loss::ReadOnly),
+        }
     }
 
     #[cold]
@@ -101,7 +144,7 @@ impl Shards {
         self.patience = patience;
     }
 
-    /// Whether there has been such a wait, and [`recover`](Shards::recover) has not seen it end.
+    /// Whether there has been such a wait or a failover, and [`recover`](Shards::recover) has not seen it end.
     #[inline]
     pub fn is_congested(&self) -> bool {
         self.is_congested
@@ -110,8 +153,9 @@ impl Shards {
     /// Ends the congestion if the lines are short again, or else says when they may be.
     pub fn recover(&mut self, now: Time) -> Option<Time> {
         let last = self.shards.iter().map(|shard| shard.line.free_at()).max()?;
-        self.is_congested &= last - now > self.patience.scaled(0.5);
-        self.is_congested.then_some(last)
+        let failover = self.shards.iter().map(|shard| shard.silent_until.max(shard.read_only_until)).max()?;
+        self.is_congested &= last - now > self.patience.scaled(0.5) || now < failover;
+        self.is_congested.then_some(last.max(failover))
     }
 
     /// Other work takes this `share` of a shard's time.

@@ -95,8 +95,19 @@ pub struct Feeds<'a> {
     scales: Vec<f64>,
     hits: Vec<u64>,
     is_ahead: bool,
+    /// Whether the standby feeds are on. That may be settled before there are any.
+    is_standing_by: bool,
+    /// The requests that the stated rates had promised when those last changed, and the time of that.
+    promised: (f64, Time),
+    /// The most requests that may come on top of those.
+    unplanned: f64,
     first: (Time, usize),
     second: Time,
+}
+
+/// Whether the scenario states the rate of this kind of request. Traces and closed loops have their own.
+fn has_rate(plan: &Plan<'_>, kind: usize) -> bool {
+    kind > 0 || (plan.scenario.traffic.recording.is_none() && plan.scenario.traffic.clients.is_none())
 }
 
 impl<'a> Feeds<'a> {
@@ -109,6 +120,9 @@ impl<'a> Feeds<'a> {
             scales,
             hits,
             is_ahead: false,
+            is_standing_by: false,
+            promised: (0.0, Time::ZERO),
+            unplanned: if has_rate(plan, 0) { 0.0 } else { f64::INFINITY },
             first: (Time::NEVER, 0),
             second: Time::NEVER,
         }
@@ -151,7 +165,8 @@ impl<'a> Feeds<'a> {
         self.set_scales(agenda, &vec![traffic.scale; plan.requests.len()]);
     }
 
-    pub fn add_spike(&mut self, source: Box<dyn Source + 'a>, kind: u8) {
+    pub fn add_spike(&mut self, source: Box<dyn Source + 'a>, kind: u8, requests: u64) {
+        self.unplanned += requests as f64;
         let end = self.plan.scenario.duration;
         self.feeds.retain(|feed| !feed.is_spike() || feed.next_time() < end || feed.ahead > 0);
         self.add(source, kind, Role::Spike);
@@ -166,7 +181,7 @@ impl<'a> Feeds<'a> {
             batch,
             taken: 0,
             ahead: 0,
-            is_on: role != Role::Standby,
+            is_on: role != Role::Standby || self.is_standing_by,
             is_batch_new: true,
         };
         feed.take(BATCH);
@@ -238,6 +253,7 @@ impl<'a> Feeds<'a> {
             return;
         }
         self.rewind(agenda.now());
+        self.promised = (self.promised_until(agenda.now()), agenda.now());
         for feed in self.feeds.iter_mut().filter(|feed| !matches!(feed.role, Role::Writes | Role::Spike)) {
             let kind = usize::from(feed.kind);
             if self.scales[kind] != scales[kind] {
@@ -249,8 +265,28 @@ impl<'a> Feeds<'a> {
         agenda.announce(Change::Rate);
     }
 
+    fn promised_until(&self, time: Time) -> f64 {
+        let (before, since) = self.promised;
+        let until = time.min(self.plan.scenario.duration).max(since);
+        let kinds = (0..self.scales.len()).filter(|kind| has_rate(self.plan, *kind));
+        kinds.fold(before, |sum, kind| {
+            sum + self.plan.requests[kind].rate.expected(since, until) * self.scales[kind]
+        })
+    }
+
+    /// Panics unless so many `requests`, generated or only counted, are what the stated rates give.
+    pub fn audit(&self, agenda: &Agenda, requests: f64) {
+        // Hits may have been counted up to the time at which the run was stopped.
+        let (least, most) =
+            (self.promised_until(agenda.now()), self.promised_until(agenda.now().max(agenda.stop_at)));
+        let by_chance = 7.0 * most.sqrt() + 20.0;
+        let expected = least - by_chance..=most + self.unplanned + by_chance;
+        assert!(expected.contains(&requests), "{requests} requests came, and not {expected:?}");
+    }
+
     /// Poisson arrivals have no memory, so those drawn for a time when a feed was off are simply dropped.
     pub fn set_standby(&mut self, now: Time, on: bool) {
+        self.is_standing_by = on;
         for feed in self.feeds.iter_mut().filter(|feed| feed.role == Role::Standby) {
             feed.is_on = on;
             match feed.pending().iter().position(|arrival| arrival.at > now) {

@@ -13,8 +13,8 @@ pub struct Workers {
     instances: Vec<Instance>,
     each: Option<u32>,
     waiting: u32,
-    /// How many are held by plain hits.
-    on_hits: u32,
+    /// How many are held by requests that are sure of their answer.
+    held: u32,
     /// An instance with fewer free workers is short of them.
     reserve: u32,
     short: u32,
@@ -25,7 +25,7 @@ impl Workers {
     pub fn new(each: Option<u32>, instances: u32) -> Self {
         let instances =
             (0..instances).filter_map(|_| Some(Instance { free: each?, line: WaitingLine::default() }));
-        Workers { instances: instances.collect(), each, waiting: 0, on_hits: 0, reserve: 1, short: 0 }
+        Workers { instances: instances.collect(), each, waiting: 0, held: 0, reserve: 1, short: 0 }
     }
 
     #[inline(always)]
@@ -53,18 +53,18 @@ impl Workers {
         }
     }
 
-    /// Takes a worker for a plain hit, until its reply comes. That is `usually` this long.
+    /// Takes a worker for a plain hit or a request's own work, `until` that ends. It `usually` takes this long.
     #[inline]
-    pub fn hold_for_hit(&mut self, agenda: &mut Agenda, instance: u32, until: Time, usually: Time) {
+    pub fn hold(&mut self, agenda: &mut Agenda, instance: u32, until: Time, usually: Time) {
         if self.each.is_some() && until > agenda.now() {
             self.take(agenda, instance);
-            self.on_hits += 1;
+            self.held += 1;
             agenda.at(until, usually, Event::WorkerFree(instance));
         }
     }
 
-    pub fn end_hit(&mut self, agenda: &mut Agenda, instance: u32) {
-        self.on_hits -= 1;
+    pub fn end_hold(&mut self, agenda: &mut Agenda, instance: u32) {
+        self.held -= 1;
         self.give_back(agenda, instance);
     }
 
@@ -117,7 +117,7 @@ impl Workers {
     pub fn audit(&self, working: impl Iterator<Item = u32>, waiting: usize) {
         let working = working.filter(|instance| (*instance as usize) < self.instances.len()).count();
         let busy: u32 = self.instances.iter().map(|instance| self.each.unwrap_or(0) - instance.free).sum();
-        assert_eq!(((busy - self.on_hits) as usize, self.waiting as usize), (working, waiting), "workers");
+        assert_eq!(((busy - self.held) as usize, self.waiting as usize), (working, waiting), "workers");
         assert!(waiting > 0 || self.lines().all(|line| line.first().is_none()), "lines for workers");
     }
 }

@@ -87,7 +87,8 @@ impl<'a> Requests<'a> {
     }
 
     pub fn add_plain_reads(&mut self, class: u8, reads: PlainHits, since: Time) {
-        self.kinds[usize::from(class)].add_plain_hits(reads, self.hit_latencies[usize::from(class)], since);
+        let latency = self.plan.classes[usize::from(class)].hit_latency();
+        self.kinds[usize::from(class)].add_plain_hits(reads, latency, since);
     }
 
     pub fn note_staleness(&mut self, kind: u8, class: u8, staleness: Time, at: Time) {

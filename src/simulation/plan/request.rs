@@ -1,7 +1,7 @@
 //! One kind of request: a read of one key of a class, or a page.
 
 use super::class::ClassPlan;
-use crate::engine::Time;
+use crate::engine::{Delay, Time};
 use crate::traffic::Rate;
 
 pub struct RequestPlan {
@@ -9,6 +9,10 @@ pub struct RequestPlan {
     pub reads: Vec<(u8, u32)>,
     pub is_page: bool,
     pub is_serial: bool,
+    /// Whether its reads of one class are sent together, and share a query.
+    pub is_batch: bool,
+    /// Its time on the worker after its reads.
+    pub work: Option<Delay>,
     /// Before `traffic.scale` and events.
     pub rate: Rate,
     /// With `traffic.scale` and without bursts, over the run and in the time before it.
@@ -27,6 +31,8 @@ impl RequestPlan {
             reads,
             is_page: false,
             is_serial: false,
+            is_batch: false,
+            work: None,
             rate: planned,
             mean_rps,
             past_rps,
@@ -39,9 +45,26 @@ impl RequestPlan {
         self.reads.iter().flat_map(|(class, count)| std::iter::repeat_n(*class, *count as usize))
     }
 
-    /// How long it takes if all its reads are plain hits.
+    /// How long its reads take if all are plain hits.
+    pub fn read_time(&self, classes: &[ClassPlan<'_>]) -> Time {
+        self.reads.iter().fold(Time::ZERO, |sum, (class, count)| {
+            let one = classes[usize::from(*class)].hit_latency();
+            match (self.is_serial, self.is_batch) {
+                (false, _) => sum.max(one),
+                (true, true) => sum + one,
+                (true, false) => sum + one * i64::from(*count),
+            }
+        })
+    }
+
+    /// The same with its work, on average.
     pub fn hit_latency(&self, classes: &[ClassPlan<'_>]) -> Time {
-        let each = self.classes().map(|class| classes[usize::from(class)].hit_latency());
-        each.fold(Time::ZERO, |sum, read| if self.is_serial { sum + read } else { sum.max(read) })
+        self.read_time(classes) + self.work.map_or(Time::ZERO, Delay::mean)
+    }
+
+    /// Whether every request of plain hits takes the same time, and beats the client's `timeout`.
+    pub fn has_alike_hits(&self, classes: &[ClassPlan<'_>], timeout: Option<Time>) -> bool {
+        matches!(self.work, None | Some(Delay::Constant(_)))
+            && timeout.is_none_or(|timeout| self.hit_latency(classes) < timeout)
     }
 }

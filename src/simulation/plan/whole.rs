@@ -4,7 +4,7 @@ use super::class::ClassPlan;
 use super::item::Item;
 use super::request::RequestPlan;
 use super::round::Round;
-use crate::engine::Streams;
+use crate::engine::{Streams, Time};
 use crate::scenario::{Class, Contender, EventKind, ReadOrder, Scenario};
 use crate::traffic::{Popularity, Rate};
 use rustc_hash::FxHashMap;
@@ -22,6 +22,8 @@ pub struct Plan<'a> {
     pub most_instances: u32,
     /// How many keys fit in Redis, unless all do.
     pub max_keys: Option<u32>,
+    /// The furthest back that a failover undoes Redis's changes.
+    pub redis_lag: Time,
 }
 
 impl<'a> Plan<'a> {
@@ -50,7 +52,23 @@ impl<'a> Plan<'a> {
         let most_keys: u64 = classes.iter().map(|class| 4 * u64::from(class.popularity.keys())).sum();
         let max_keys = scenario.cache.max_keys.filter(|max_keys| u64::from(*max_keys) <= most_keys);
         let round = Round::new(&classes, instances);
-        Ok(Plan { scenario, strategy, run, streams, classes, requests, round, most_instances, max_keys })
+        let losses = scenario.events.iter().filter_map(|event| match event.kind {
+            EventKind::Failover { loses, .. } => Some(loses),
+            _ => None,
+        });
+        let redis_lag = losses.max().unwrap_or_default();
+        Ok(Plan {
+            scenario,
+            strategy,
+            run,
+            streams,
+            classes,
+            requests,
+            round,
+            most_instances,
+            max_keys,
+            redis_lag,
+        })
     }
 
     #[inline]
@@ -100,16 +118,26 @@ fn classes<'a>(scenario: &'a Scenario, compared: &'a Contender, most_instances: 
 
 fn requests(scenario: &Scenario, streams: Streams) -> Vec<RequestPlan> {
     let (traffic, duration) = (&scenario.traffic, scenario.duration);
-    let request = |reads, rate| RequestPlan::new(reads, rate, traffic.scale, duration);
+    let request = |reads, rate| RequestPlan {
+        work: scenario.app.work,
+        ..RequestPlan::new(reads, rate, traffic.scale, duration)
+    };
     let mut main = request(vec![(0, 1)], traffic.planned_rate(duration));
     main.rate = traffic.with_bursts(&main.rate, duration, &mut streams.stream("bursts", 0));
-    let classes = (1..)
-        .zip(&scenario.classes)
-        .map(|(number, class)| request(vec![(number, 1)], Rate::constant(class.rps)));
+    let classes = (1..).zip(&scenario.classes).map(|(number, class)| RequestPlan {
+        work: scenario.app.work.filter(|_| class.pool.is_none()),
+        ..request(vec![(number, 1)], Rate::constant(class.rps))
+    });
     let pages = scenario.pages.iter().map(|page| {
         let reads = page.reads.iter().map(|(class, count)| (kind_named(scenario, class), *count));
         let is_serial = page.order == ReadOrder::Serial;
-        RequestPlan { is_page: true, is_serial, ..request(reads.collect(), Rate::constant(page.rps)) }
+        RequestPlan {
+            is_page: true,
+            is_serial,
+            is_batch: page.batch,
+            work: page.work.or(scenario.app.work),
+            ..request(reads.collect(), Rate::constant(page.rps))
+        }
     });
     [main].into_iter().chain(classes).chain(pages).collect()
 }

@@ -5,6 +5,7 @@ use crate::engine::{Id, Time, exponential, ms};
 use crate::redis::{Expiry, InvalidExpireTime, Only, Redis, Ttl};
 use crate::scenario::OutageMode;
 use crate::simulation::agenda::Event;
+use crate::simulation::cache::Order;
 use crate::simulation::plan::{Home, Item};
 use crate::simulation::store;
 use crate::simulation::system::System;
@@ -34,7 +35,8 @@ pub fn send(
         Command::Set { .. } | Command::Extend { .. } => class.weight,
         _ => 1.0,
     };
-    let delivery = store::send(system, home, item, weight);
+    let is_write = !matches!(command, Command::Get | Command::Pttl);
+    let delivery = store::send(system, home, Order { instance: read.site.instance, item, weight, is_write });
     system.agenda.at(delivery.reply_at, class.round_trip, Event::Resume(id));
 
     let needs_room = matches!(command, Command::Set { .. } | Command::Extend { .. } | Command::SetNx(_));

@@ -3,6 +3,7 @@
 use super::read::{Site, Work};
 use crate::engine::{Rng, Time, ms};
 use crate::scenario::{ClassKind, OutageMode};
+use crate::simulation::cache::Order;
 use crate::simulation::plan::Item;
 use crate::simulation::store;
 use crate::simulation::system::System;
@@ -48,7 +49,8 @@ pub fn first_read(
 
     let home = class.home(site.release, site.instance);
     let weight = store::weight_of_get(system, home, name);
-    let delivery = store::send(system, home, item, weight);
+    let delivery =
+        store::send(system, home, Order { instance: site.instance, item, weight, is_write: false });
     let (seen_at, at) = (delivery.runs_at.unwrap_or(now), delivery.reply_at);
     let slot = match delivery.error {
         Some(OutageMode::Closed) => return First::Needs { work: Work::Fail, value: None, at },

@@ -1,5 +1,6 @@
 //! Reads of one key each: the first `GET`, and then the strategy's commands and operations.
 
+mod batches;
 mod commands;
 mod first;
 mod in_flight;

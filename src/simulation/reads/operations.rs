@@ -1,10 +1,12 @@
 //! The queries, sleeps and flights that reads wait for. Each has a result of its own, and can be stopped.
 
+use super::batches::Batches;
 use super::read::Read;
 use crate::db::{Ending, Timer};
 use crate::engine::{Id, Slab, Time, uniform};
 use crate::scenario::OnTimeout;
 use crate::simulation::agenda::Event;
+use crate::simulation::fleet::Call;
 use crate::simulation::plan::{Home, Item};
 use crate::simulation::system::System;
 use crate::strategy::{Failure, Key, OnLeaderError, PollFor, Value, Wait, Woken};
@@ -14,7 +16,7 @@ use std::task::Poll;
 
 #[derive(Clone, Copy)]
 enum State {
-    Querying(Id),
+    Querying(Id, Call),
     Computing(Value),
     Sleeping,
     /// In the middle of a round of polls that was skipped. Like any command, that is not interrupted.
@@ -36,7 +38,7 @@ impl State {
     #[inline(always)]
     fn kind(&self) -> Kind {
         match self {
-            State::Querying(_) | State::Computing(_) => Kind::Load,
+            State::Querying(..) | State::Computing(_) => Kind::Load,
             State::Sleeping | State::Polling { .. } | State::Following => Kind::LockWait,
             State::Done(_) => Kind::Over,
         }
@@ -60,6 +62,18 @@ pub struct Operations {
     listeners: FxHashMap<(Home, Item), VecDeque<Id>>,
     /// For each instance, its loads that are under way.
     loads: Vec<u32>,
+    batches: Batches,
+}
+
+/// To its breaker, a query that is stopped has timed out.
+fn stop_query(system: &mut System<'_>, query: Id, call: Call, how: OnTimeout) {
+    let now = system.now();
+    match how {
+        OnTimeout::Orphan => system.db.abandon(&mut system.agenda.queue, query),
+        _ => system.db.cancel(&mut system.agenda.queue, query),
+    }
+    system.recorder.note_db(now, system.db.load());
+    system.db_breakers.iter_mut().for_each(|breakers| breakers.note(now, call, true));
 }
 
 impl Operations {
@@ -68,8 +82,9 @@ impl Operations {
             all: Slab::new(),
             waking: VecDeque::new(),
             awaiting_lock: 0,
-            listeners: FxHashMap::default(),
             loads: vec![0; instances],
+            listeners: FxHashMap::default(),
+            batches: Batches::default(),
         }
     }
 
@@ -78,16 +93,10 @@ impl Operations {
         let (now, plan) = (system.now(), system.plan);
         let id = self.all.next_id();
         let state = match wait {
-            _ if read.is.cancelled => {
-                self.waking.push_back(read_id);
-                State::Done(Err(Failure::Cancelled))
-            }
+            _ if read.is.cancelled => self.fail_at_once(read_id, Failure::Cancelled),
             Wait::Query => {
                 read.load_began = now;
-                let query =
-                    system.db.submit(&mut system.agenda.queue, id, read.site.instance, read.item.class);
-                system.recorder.note_db(now, system.db.load());
-                State::Querying(query)
+                self.query(system, id, read).unwrap_or_else(|| self.fail_at_once(read_id, Failure::Database))
             }
             Wait::Sleep(time) => {
                 system.agenda.queue.at(now + time.max(Time::ZERO), Event::Elapsed(id));
@@ -143,6 +152,29 @@ impl Operations {
                 }
             }
         }
+    }
+
+    fn fail_at_once(&mut self, read: Id, failure: Failure) -> State {
+        self.waking.push_back(read);
+        State::Done(Err(failure))
+    }
+
+    /// Shares the query of the read's batch, or else sends one. `None` if the instance's breaker is open.
+    #[inline(always)]
+    fn query(&mut self, system: &mut System<'_>, id: Id, read: &Read) -> Option<State> {
+        let (now, instance) = (system.now(), read.site.instance);
+        if let Some(first) = read.batch().and_then(|batch| self.batches.join(batch, id)) {
+            return Some(self.all[first].state);
+        }
+        let Some(call) =
+            system.db_breakers.as_mut().map_or(Some(Call::default()), |it| it.admit(now, instance))
+        else {
+            read.batch().and_then(|batch| self.batches.leave(batch, id));
+            return None;
+        };
+        let query = system.db.submit(&mut system.agenda.queue, id, instance, read.item.class);
+        system.recorder.note_db(now, system.db.load());
+        Some(State::Querying(query, call))
     }
 
     /// A sleep that lasts until [`end_sleep_at`](Operations::end_sleep_at) says.
@@ -205,7 +237,7 @@ impl Operations {
             State::Sleeping => Ok(Woken::After { reads_done: 0 }),
             State::Polling { reads_done } => Ok(Woken::After { reads_done }),
             State::Following => Err(Failure::WaitLimit),
-            State::Querying(_) | State::Done(_) => return None,
+            State::Querying(..) | State::Done(_) => return None,
         };
         self.end(system, id, &reads[read], result);
         Some(read)
@@ -223,7 +255,29 @@ impl Operations {
         let now = system.now();
         system.recorder.note_db(now, system.db.load());
         let (id, ending) = ended?;
-        let read_id = self.all[id].read;
+        let Operation { read, state, .. } = self.all[id];
+        if let (Some(breakers), State::Querying(_, call)) = (&mut system.db_breakers, state) {
+            breakers.note(now, call, !matches!(ending, Ending::Answered { .. }));
+        }
+        if let Some(batch) = reads[read].batch() {
+            for sharer in self.batches.end(batch) {
+                let read = self.end_query(system, reads, sharer, ending);
+                self.waking.extend(read);
+            }
+        }
+        self.end_query(system, reads, id, ending)
+    }
+
+    /// Returns the read to resume, unless it has more to compute.
+    #[inline(always)]
+    fn end_query(
+        &mut self,
+        system: &mut System<'_>,
+        reads: &mut Slab<Read>,
+        id: Id,
+        ending: Ending,
+    ) -> Option<Id> {
+        let (now, read_id) = (system.now(), self.all[id].read);
         let read = &mut reads[read_id];
         let result = match ending {
             Ending::Failed => Err(Failure::Database),
@@ -300,12 +354,11 @@ impl Operations {
     }
 
     fn stop(&mut self, system: &mut System<'_>, id: Id, read: &Read, how: OnTimeout) {
-        if let State::Querying(query) = self.all[id].state {
-            match how {
-                OnTimeout::Orphan => system.db.abandon(&mut system.agenda.queue, query),
-                _ => system.db.cancel(&mut system.agenda.queue, query),
+        if let State::Querying(query, call) = self.all[id].state {
+            match read.batch().and_then(|batch| self.batches.leave(batch, id)) {
+                Some(sharer) => system.db.hand_over(query, sharer),
+                None => stop_query(system, query, call, how),
             }
-            system.recorder.note_db(system.agenda.now(), system.db.load());
         }
         self.end(system, id, read, Err(Failure::Cancelled));
     }
@@ -376,6 +429,6 @@ impl Operations {
             self.loads.iter().sum::<u32>() as usize,
             "loads"
         );
-        system.db.audit(count(|state| matches!(state, State::Querying(_))));
+        system.db.audit(count(|state| matches!(state, State::Querying(..))) - self.batches.sharers());
     }
 }

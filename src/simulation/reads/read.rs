@@ -1,5 +1,6 @@
 //! What the simulation knows about a read that is in flight.
 
+use super::batches::Batch;
 use crate::engine::{Id, Time};
 use crate::simulation::fleet::Flight;
 use crate::simulation::measure::Outcome;
@@ -56,6 +57,8 @@ pub struct Read {
     pub began: Time,
     /// When it last asked for a connection.
     pub load_began: Time,
+    /// The attempt at a page whose reads of this class share their query.
+    pub(super) batch: Option<Id>,
     /// The first of its operations, each of which names the next.
     pub(super) operations: Option<Id>,
     /// How often it is yet to be resumed.
@@ -84,10 +87,21 @@ impl Read {
             work,
             began: now,
             load_began: now,
+            batch: None,
             operations: None,
             awaited: 0,
             is: Flags::default(),
         }
+    }
+
+    #[inline]
+    pub fn in_batch(self, of_page: Option<Id>) -> Read {
+        Read { batch: of_page, ..self }
+    }
+
+    #[inline]
+    pub(super) fn batch(&self) -> Option<Batch> {
+        Some((self.batch?, self.item.class))
     }
 
     /// The cache that its strategy works on.

@@ -36,6 +36,7 @@ impl Footprint {
     pub fn of(plan: &Plan<'_>, request: &RequestPlan, shards: Option<&Shards>) -> Footprint {
         let (count, one) = shards.map_or((0, 0.0), |shards| (shards.len(), shards.load_of(1.0)));
         let (mut commands, mut variances, mut heaviest) = (vec![0.0; count], vec![0.0; count], 0.0f64);
+        let is_one_by_one = request.is_serial && !request.is_batch;
         for (number, reads) in &request.reads {
             let class = &plan.classes[usize::from(*number)];
             let Some(shards) = shards.filter(|_| !class.is_local() && class.rules.stores()) else { continue };
@@ -46,13 +47,13 @@ impl Footprint {
             }
             for (shard, share) in shares.into_iter().enumerate() {
                 // Reads that are sent together come as one piece of work.
-                let spread = if request.is_serial { share } else { share * (1.0 - share) };
+                let spread = if is_one_by_one { share } else { share * (1.0 - share) };
                 commands[shard] += f64::from(*reads) * class.weight * share;
                 variances[shard] += f64::from(*reads) * class.weight.powi(2) * spread;
             }
             heaviest = heaviest.max(class.weight);
         }
-        let together = |commands: f64| if request.is_serial { 0.0 } else { commands };
+        let together = |commands: f64| if is_one_by_one { 0.0 } else { commands };
         let load = |(commands, variance): (&f64, f64)| Load {
             busy: commands * one,
             squares: (variance + together(*commands).powi(2)) * one * one,

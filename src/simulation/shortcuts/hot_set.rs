@@ -39,17 +39,16 @@ pub fn choose_hot_keys(plan: &mut Plan<'_>) {
 fn may_be_skipped(plan: &Plan<'_>, kind: usize) -> bool {
     let (scenario, request) = (plan.scenario, &plan.requests[kind]);
     let is_poisson = kind > 0 || scenario.traffic.is_poisson();
-    let is_in_time = scenario.app.timeout.is_none_or(|timeout| request.hit_latency(&plan.classes) < timeout);
     request.mean_rps > 0.0
         && is_poisson
-        && is_in_time
+        && request.has_alike_hits(&plan.classes, scenario.app.timeout)
         && (lead(plan, request) == Time::ZERO || is_foreseeable(plan, request))
 }
 
 /// How long after its arrival a request of plain hits may still send a read.
 pub fn lead(plan: &Plan<'_>, request: &RequestPlan) -> Time {
     let last = request.classes().last().map(|class| plan.classes[usize::from(class)].hit_latency());
-    if request.is_serial { request.hit_latency(&plan.classes) - last.unwrap_or_default() } else { Time::ZERO }
+    if request.is_serial { request.read_time(&plan.classes) - last.unwrap_or_default() } else { Time::ZERO }
 }
 
 /// Whether only time can take a fresh value from a page that is under way.

@@ -37,6 +37,7 @@ fn is_counted(plan: &Plan<'_>, kind: usize) -> bool {
     let is_open_loop = kind > 0 || plan.scenario.traffic.clients.is_none();
     let class = plan.classes.get(kind).filter(|_| is_open_loop && plan.max_keys.is_none());
     class.is_some_and(|class| class.rules.stores() && !class.is_local())
+        && plan.requests[kind].has_alike_hits(&plan.classes, plan.scenario.app.timeout)
 }
 
 impl<'a> Shortcuts<'a> {

@@ -4,9 +4,12 @@
 //! takes 1 ms, a query 100 ms, and a value is fresh for 10 s. So a lone miss reads at 0, queries from 1 to 101,
 //! stores at 101 and is answered at 102 ms. After a warm start, values are expired from 10,001 ms on.
 
+mod breakers;
 mod classes;
+mod connections;
 mod errors;
 mod events;
+mod failover;
 mod hurt_redis;
 mod libraries;
 mod lifetimes;
@@ -16,6 +19,7 @@ mod pages;
 mod retries;
 mod stacks;
 mod warming;
+mod work;
 mod writes;
 
 use crate::common::overrides;

@@ -130,3 +130,10 @@ fn a_write_reaches_both_releases_of_a_rollout() {
     let script = "1s deploy over=5s; 2s read 100; 3s write; 4s read 100";
     play("singleflight", "start=warm app.instances=2", script).gives("db_queries=3 outdated=0");
 }
+
+/// Warming's heavy stores keep Redis busy at the moment when the traffic starts.
+#[test]
+fn no_request_is_lost_to_a_start_that_waits_for_warming() {
+    play("warming", "duration=2s traffic.rps=2050 traffic.weight=50 cache.capacity=100000", "")
+        .gives("requests=4100±260");
+}
