@@ -18,7 +18,7 @@ keys! {
         /// An uncached request is a query. An absent key is not in the database, and is cached only under a
         /// `negative_ttl`.
         kind: ClassKind = ClassKind::Cached;
-        /// Reads a second. It may be 0 if a page reads the class.
+        /// Reads a second. It may be 0 if a page or a spike reads the class.
         rps: f64 = 0.0, range(0.0..=MOST_RPS);
         /// How many keys it has.
         keys: u32 = 1, range(1..=MOST_KEYS);

@@ -2,7 +2,7 @@
 
 use stampede_sim::Metric::*;
 use stampede_sim::analysis::{Estimate, closed_form};
-use stampede_sim::scenario::{Builder, Class, ClassKind};
+use stampede_sim::scenario::{Breaker, Builder, Class, ClassKind};
 use stampede_sim::{Contender, Delay, EventKind, Preset, Run, Scenario, Start, Time, micros, ms, run, secs};
 
 const QUERY: Time = ms(200);
@@ -84,18 +84,66 @@ fn one_lock_misses_for_one_query_in_each_cycle() {
     }
 }
 
+/// Erlang's mean wait in milliseconds, for so many servers that each take `QUERY` on average.
+fn erlang_wait_ms(rps: f64, servers: u32) -> f64 {
+    1e3 * closed_form::chance_of_pool_wait(rps, QUERY, servers) / (f64::from(servers) / QUERY.as_secs() - rps)
+}
+
+/// Every request is a query.
+fn uncached(rps: f64) -> Builder {
+    let class = Class { name: "direct".into(), kind: ClassKind::Uncached, rps, ..Class::default() };
+    ideal(0.0, Preset::Naive).class(class)
+}
+
 #[test]
 fn a_pool_without_a_cache_queues_as_erlang_says() {
     for (rps, pool) in [(3.0, 1), (16.0, 4), (90.0, 20)] {
-        let query = Some(Delay::Exponential { mean: QUERY });
-        let class =
-            Class { name: "direct".into(), kind: ClassKind::Uncached, rps, query, ..Class::default() };
-        let scenario = ideal(1e-6, Preset::Naive).class(class).pool(pool).pool_timeout(None);
+        let scenario = uncached(rps).query(Delay::Exponential { mean: QUERY }).pool(pool).pool_timeout(None);
         let runs = runs_of(scenario.duration(Time::from_secs(60_000.0 / rps)).runs(30));
-        let spare_rps = f64::from(pool) / QUERY.as_secs() - rps;
-        let wait_ms = 1e3 * closed_form::chance_of_pool_wait(rps, QUERY, pool) / spare_rps;
-        assert_mean(&runs, |run| run[MeanMs] - QUERY.as_ms(), wait_ms);
+        assert_mean(&runs, |run| run[MeanMs] - QUERY.as_ms(), erlang_wait_ms(rps, pool));
     }
+}
+
+#[test]
+fn a_pooler_is_one_erlang_queue_for_the_whole_fleet() {
+    let fleet = uncached(16.0).query(Delay::Exponential { mean: QUERY }).instances(30);
+    let runs = runs_of(fleet.with(|scenario| scenario.db.pooler = Some(4)).duration(secs(4000)).runs(30));
+    assert_mean(&runs, |run| run[MeanMs] - QUERY.as_ms(), erlang_wait_ms(16.0, 4));
+}
+
+#[test]
+fn hits_with_work_queue_for_workers_as_erlang_says() {
+    let hits = ideal(16.0, Preset::Naive).ttl(secs(100_000)).workers(4).duration(secs(4000)).runs(30);
+    let runs = runs_of(hits.with(|scenario| scenario.app.work = Some(Delay::Exponential { mean: QUERY })));
+    assert_mean(&runs, |run| run[MeanMs] - QUERY.as_ms(), erlang_wait_ms(16.0, 4));
+}
+
+/// After the first failures, each instance's cycle is `open_for`, the wait for a request, and its trial.
+#[test]
+fn a_breaker_lets_one_call_through_in_each_cycle() {
+    let (rps_of_each, instances, breaker) = (2.0, 10.0, Breaker { after: 3, open_for: secs(5) });
+    let fleet = uncached(rps_of_each * instances).instances(instances as u32).duration(secs(3000)).runs(10);
+    let failing = fleet.event(Time::ZERO, EventKind::FailingDb { share: 1.0, over: None });
+    let runs = runs_of(failing.with(|scenario| scenario.db.breaker = Some(breaker)));
+    let (gap, query) = (1.0 / rps_of_each, QUERY.as_secs());
+    // The third call opens it when it ends, and more have been sent by then.
+    let (at_first, opens_at) = (3.0 + rps_of_each * query, 3.0 * gap + query);
+    let cycle = 5.0 + gap + query;
+    // The renewal theorem, for a cycle whose only random part is the gap.
+    let trials = (3000.0 - opens_at + query) / cycle + ((gap / cycle).powi(2) - 1.0) / 2.0;
+    assert_mean(&runs, |run| run[DbQueries], instances * (at_first + trials));
+}
+
+/// Under overload every token is used. With a bucket of one token, it is Erlang's loss system with one server.
+#[test]
+fn a_rate_limit_admits_its_rate_and_one_burst() {
+    let limited = |rps, limit| {
+        runs_of(
+            uncached(rps).duration(secs(200)).runs(40).with(|scenario| scenario.db.rate_limit = Some(limit)),
+        )
+    };
+    assert!(limited(500.0, 20.0).iter().all(|run| (run[Loaded] - (20.0 * 200.0 + 20.0)).abs() <= 2.0));
+    assert_mean(&limited(2.0, 0.5), |run| run[FailedShare], 4.0 / (1.0 + 4.0));
 }
 
 #[test]
@@ -105,8 +153,7 @@ fn a_shared_core_stretches_any_law_of_query_times_alike() {
         [QUERY.into(), Delay::Exponential { mean: QUERY }, Delay::LogNormal { p50: ms(120), p99: ms(900) }]
     {
         let rps = 0.6 / query.mean().as_secs();
-        let class = Class { name: "direct".into(), kind: ClassKind::Uncached, rps, ..Class::default() };
-        let scenario = ideal(1e-6, Preset::Naive).class(class).query(query).cpu_share(1.0);
+        let scenario = uncached(rps).query(query).cpu_share(1.0);
         assert_mean(
             &runs_of(scenario.duration(secs(4000)).runs(20)),
             |run| run[MeanMs],

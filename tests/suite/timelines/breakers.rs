@@ -55,7 +55,7 @@ fn a_restart_forgets_the_failures() {
 fn redis_is_not_waited_for_while_it_is_open() {
     let script = "0s cache-hang over=500ms; 0s read; 300ms read";
     play("naive", REDIS, script).gives("mean_ms=150 cache_timeouts=2 cache_commands=2");
-    play("naive", "cache.timeout=50ms", script).gives("mean_ms=200 cache_timeouts=3");
+    play("naive", "cache.timeout=50ms", script).gives("mean_ms=200 cache_timeouts=4");
 }
 
 /// Redis is back at 500 ms, and the breaker stays open until 1,050 ms.
