@@ -66,7 +66,7 @@ fn nonsense_is_refused_with_its_place_and_cause() {
         ("main = 4", "main = 0", "page.1.reads.main: must be from 1 to 1000"),
         ("main = 4", "main = 1000", "page.1.reads: a page may read 1000 keys at most"),
         ("main = 4", "query = 1", "page.1.reads.query: has a `pool`"),
-        (", Nav_bar = 1", "", "class.1.rps: is required, unless a page reads"),
+        (", Nav_bar = 1", "", "class.1.rps: is required, unless a page or a spike reads"),
         ("\"home\"", "\"query\"", "24:1: page.1.name: `query` is taken"),
         ("kind = \"uncached\"\n", "", "21:1: class.2.pool: is for uncached classes only"),
         ("pool = 4", "strategy = 'mutex'", "22:1: class.2.strategy: an uncached class has none"),
