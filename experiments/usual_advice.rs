@@ -51,7 +51,7 @@ fn main() -> Result<()> {
 
     let x = Scale::Categories(situations.iter().map(|(name, ..)| name.to_string()).collect());
     let y = Scale::Categories(strategies.iter().rev().map(|each| each.name.clone()).collect());
-    let heat = Some(Heat { cells, shades: Axis::default().between(0.0, 1.0) });
+    let heat = Some(Heat { cells, shades: Axis::default().between(0.0, 1.0), ..Heat::default() });
     let panel = Panel { heat, ..Panel::new(Axis::new("", x), Axis::new("", y), []) };
     output.write_svg(&Chart::new("advice", "The usual advice (★), and what else passes", vec![panel]))?;
 

@@ -108,7 +108,7 @@ impl Viewer {
         summary.verdict.extend(unused_keys([scenario], false).iter().map(|unused| format!("Note: {unused}")));
         Ok(json!({
             "summary": html::summary(&summary, &before),
-            "chart": with_readings(chart, question.width.clamp(320, 2000))?,
+            "chart": with_readings(&chart, question.width.clamp(320, 2000))?,
             "runs": result.strategies[0].runs.len(),
             "is_complete": is_complete(&result) && pinned.as_deref().is_none_or(is_complete),
             "sliders": sliders::of(scenario)?,

@@ -12,7 +12,9 @@ pub enum Field<'a> {
     Text(&'a str),
     /// A measured number, rounded to nine digits or to a whole number, whichever keeps more.
     Number(f64),
-    /// A number that must stay exact, such as a seed.
+    /// A number that the user gave, with all its digits.
+    Exact(f64),
+    /// A whole number that must stay exact, such as a seed.
     Count(u64),
     /// `true` or `false`.
     Flag(bool),
@@ -78,6 +80,7 @@ impl<'a> Csv<'a> {
                     let scale = 10f64.powi((8 - number.abs().log10().floor() as i32).clamp(0, 15));
                     write!(text, "{}", (number * scale).round() / scale)
                 }
+                Field::Exact(number) => write!(text, "{number}"),
                 Field::Count(count) => write!(text, "{count}"),
                 Field::Flag(flag) => write!(text, "{flag}"),
                 Field::Empty => Ok(()),

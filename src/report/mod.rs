@@ -10,6 +10,7 @@ mod folder;
 pub(crate) mod html;
 mod inputs;
 mod numbers;
+mod row;
 pub(crate) mod run;
 mod save;
 mod sweep;
@@ -28,6 +29,7 @@ pub use table::{Cell, Table, Tone};
 use crate::error::Result;
 use crate::scenario::Scenario;
 use chart::Chart;
+pub(crate) use row::{Datum, Row};
 
 /// The result of any verb, ready to be shown or saved.
 pub trait Report {

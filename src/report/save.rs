@@ -38,15 +38,13 @@ impl Folder {
     }
 
     fn draw_page(&self, report: &impl Report, png: bool) -> Result<()> {
-        let mut drawn = Vec::new();
-        for chart in report.charts()? {
-            let svg = chart.to_svg()?;
-            self.write_text(&format!("{}.svg", chart.name), &svg)?;
+        let charts = report.charts()?;
+        for chart in &charts {
+            self.write_svg(chart)?;
             if png {
-                self.write_png(&chart)?;
+                self.write_png(chart)?;
             }
-            drawn.push((chart, svg));
         }
-        self.write_text("report.html", &super::html::page(report, &drawn)?)
+        self.write_text("report.html", &super::html::page(report, &charts)?)
     }
 }

@@ -6,7 +6,9 @@ use crate::strategy::{Builtin, Code, Parts, Preset, Read, Strategy};
 use serde::{Serialize, Serializer};
 use std::fmt;
 use std::sync::Arc;
-use toml::Value;
+use toml::{Table, Value};
+
+const MOST_PARTS_IN_A_NAME: usize = 3;
 
 /// A named strategy with its settings: a `[[strategy]]` table, or custom code.
 #[derive(Clone)]
@@ -46,6 +48,32 @@ impl Contender {
     pub fn departures_from(&self, preset: Preset) -> Vec<String> {
         let departures = schema::write_keys(&self.parts, &preset.parts(), Detail::Stated);
         departures.iter().map(|(key, value)| format!("{key} = {value}")).collect()
+    }
+
+    /// A strategy that states neither a name nor a preset starts from `naive`, but with a lock it is naive no more.
+    /// So it is named after the parts that it changes: `naive+lock`. Overrides come later, and leave that name alone.
+    pub(super) fn name_after_parts(table: &mut Table) {
+        let is_unnamed = !table.keys().any(|key| matches!(&*schema::plain_key(key), "name" | "preset"));
+        let Some(own) = Contender::from_table(table.clone().into()).ok().filter(|_| is_unnamed) else {
+            return;
+        };
+        let changed = schema::write_keys(&own.parts, &own.preset.parts(), Detail::Stated);
+        let mut words: Vec<&str> =
+            [own.preset.name()].into_iter().chain(changed.keys().map(String::as_str)).collect();
+        if words.len() > 1 + MOST_PARTS_IN_A_NAME {
+            words.splice(MOST_PARTS_IN_A_NAME.., ["more"]);
+        }
+        table.insert("name".into(), words.join("+").into());
+    }
+
+    fn from_table(value: Value) -> Result<Contender> {
+        let mut table = schema::plain_table(value, Contender::kind().keys())?;
+        let Label { preset, name, custom } = schema::take_keys(Label::default(), &mut table)?;
+        if custom {
+            return Err(Error::about("custom", "this strategy is Rust code, which a file cannot hold"));
+        }
+        let parts = schema::take_keys(preset.parts(), &mut table)?;
+        Ok(Contender { name: name.unwrap_or(preset.name().into()), preset, parts, custom: None })
     }
 
     /// As [`Strategy::chance`], with no indirect call for the built-in strategy.
@@ -113,13 +141,7 @@ impl FileValue for Contender {
         if value.is_str() {
             return Preset::read(value, key).map(Contender::from);
         }
-        let mut table = schema::plain_table(value, Contender::kind().keys())?;
-        let Label { preset, name, custom } = schema::take_keys(Label::default(), &mut table)?;
-        if custom {
-            return Err(Error::about("custom", "this strategy is Rust code, which a file cannot hold"));
-        }
-        let parts = schema::take_keys(preset.parts(), &mut table)?;
-        Ok(Contender { name: name.unwrap_or(preset.name().into()), preset, parts, custom: None })
+        Contender::from_table(value)
     }
 
     fn write(&self, detail: Detail) -> Option<Value> {

@@ -1,7 +1,7 @@
 //! From the text of a file to a scenario.
 
 use super::place::{point_at, point_at_key};
-use super::{Override, Scenario};
+use super::{Contender, Override, Scenario};
 use crate::error::{Error, Result};
 use crate::schema::{self, FileValue, Kind};
 use std::fs::File;
@@ -57,14 +57,18 @@ fn likely_cause(text: &str, offset: usize) -> Option<&'static str> {
 }
 
 fn interpret(mut table: Table, folder: &Path, overrides: &[Override]) -> Result<Scenario> {
-    resolve_paths(&mut table, &Scenario::kind(), folder);
+    complete(&mut table, &Scenario::kind(), folder);
     let mut scenario = from_table(table, overrides)?;
     scenario.read_inputs()?;
     scenario.validate()?;
     Ok(scenario)
 }
 
-fn resolve_paths(table: &mut Table, kind: &Kind, folder: &Path) {
+/// Fills in what only the file as written can tell: where its paths lead, and what its strategies are called.
+fn complete(table: &mut Table, kind: &Kind, folder: &Path) {
+    if kind.key("preset").is_some() {
+        Contender::name_after_parts(table);
+    }
     for (key, value) in table.iter_mut().filter_map(|(name, value)| Some((kind.key(name)?, value))) {
         let values = match value {
             Value::Array(items) => items.as_mut_slice(),
@@ -75,7 +79,7 @@ fn resolve_paths(table: &mut Table, kind: &Kind, folder: &Path) {
                 (Value::String(path), Kind::File) if path != "-" => {
                     *path = folder.join(&path).display().to_string()
                 }
-                (Value::Table(inner), kind) => resolve_paths(inner, kind, folder),
+                (Value::Table(inner), kind) => complete(inner, kind, folder),
                 _ => {}
             }
         }

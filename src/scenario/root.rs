@@ -17,6 +17,8 @@ keys! {
     /// scenario [validates](Scenario::validate) it first.
     #[non_exhaustive]
     pub struct Scenario {
+        /// What reports call it.
+        name: Option<String> = None, unset("the file's"), advanced();
         /// How long requests arrive. A trace or rate file brings its own.
         duration: Time = Time::ZERO, required(), range(ms(1)..=schema::LONGEST_RUN);
         /// Where all chance comes from.

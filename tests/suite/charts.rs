@@ -271,3 +271,81 @@ fn pages_are_reported_as_classes_are() {
     place.run(&format!("sweep {words} --vary db.pool=3"), 0);
     assert!(place.read("out/classes.csv").contains("3,mutex,1,2,home,"));
 }
+
+#[test]
+fn a_burst_of_failures_is_counted_and_not_scaled_up() {
+    let scenario = small().with_strategies([Preset::Naive]);
+    let burst = "event=[{at='10s',kind='spike',requests=300,over='1ms'}]";
+    let scenario = scenario
+        .changed(&overrides(["app.timeout=50ms", "cache.ttl=9s", "traffic.rps=0.001", burst]))
+        .unwrap();
+    let comparison = run(&scenario).unwrap();
+    assert_eq!(comparison["naive"].worst[Metric::Failed], 300.0, "all give up at 10.05 s");
+    assert_eq!(peak(&titled(&comparison.load_chart(), "Failed requests in each second")[0]), 300.0);
+}
+
+#[test]
+fn a_long_run_shows_its_means_under_its_peaks() {
+    // One load of 1 s on one of four cores, after each 9 s of hits.
+    let changes = ["duration=10h", "runs=1", "cache.ttl=9s", "db.query=1s", "traffic.rps=30"];
+    let scenario = small().with_strategies([Preset::Singleflight]).changed(&overrides(changes)).unwrap();
+    let chart = run(&scenario).unwrap().load_chart();
+    assert!(chart.title.contains("line: mean of each"), "{}", chart.title);
+    let means =
+        [("Hit ratio in each second", 90.0), ("Database CPU in each second", 2.5), ("Queries running", 0.1)];
+    for (title, expected) in means {
+        let points = &titled(&chart, title)[0].points[..700];
+        let mean = points.iter().map(|(_, y)| y).sum::<f64>() / points.len() as f64;
+        assert!((mean / expected - 1.0).abs() < 0.01, "{title}: {mean}");
+    }
+    assert!(titled(&chart, "Queries running")[0].band[..100].iter().all(|(.., peak)| *peak == 1.0));
+}
+
+#[cfg(feature = "charts")]
+#[test]
+fn names_that_differ_only_in_the_middle_stay_apart() {
+    let filler = "a long stretch of words ".repeat(2);
+    let strategies =
+        ["X", "Y"].map(|letter| Contender::from(Preset::Mutex).named(format!("{filler}{letter}{filler}")));
+    for chart in run(&small().with_strategies(strategies)).unwrap().charts().unwrap() {
+        let svg = chart.to_svg().unwrap();
+        let has = |letter| svg.lines().any(|line| line.contains('…') && line.contains(letter));
+        assert!(has('X') && has('Y'), "{}", chart.name);
+    }
+}
+
+#[cfg(feature = "charts")]
+#[test]
+fn strips_have_a_scale() {
+    use stampede_sim::report::chart::{Axis, Colour, Panel, Scale, Style};
+    let series = Series::new("naive", Colour::GREY, Style::Area, [(0.0, 0.0), (1.0, 1200.0)]);
+    let panel = Panel::new(Axis::default(), Axis::new("", Scale::LogFromZero), [series]);
+    let svg = Chart::new("", "", vec![Panel { in_strips: true, ..panel }]).to_svg().unwrap();
+    assert!(svg.lines().any(|line| line == "1,000") && svg.contains("log scale"), "{svg}");
+}
+
+#[cfg(feature = "cli")]
+#[test]
+fn a_report_names_its_scenario_and_shows_code_as_code() {
+    let place = crate::common::Place::empty().with("a&b.toml", small().to_short_toml().unwrap());
+    place.run("sweep a&b.toml --strategy mutex --vary db.pool=1,2 --out out", 0);
+    assert!(place.read("out/report.html").contains("<h1>stampede sweep: a&amp;b</h1>"));
+    let sweep = crate::sweep::sweep(&small(), "db.pool=1").showing([Metric::ObservedError]);
+    stampede_sim::report::Folder::create(place.path("code")).unwrap().write_page(&sweep, false).unwrap();
+    assert!(place.read("code/report.html").contains("has no <code>[observed]</code>,"));
+}
+
+#[test]
+fn a_strategy_with_no_name_and_no_preset_is_named_after_its_parts() {
+    let tables =
+        ["", "jitter = '1s'", "preset = 'jitter'", "jitter = '2s'\nstale_for = '1s'", "name = 'x'\nbeta = 2"];
+    let system =
+        "duration = '1m'\ntraffic.rps = 1\ncache.ttl = '10s'\ndb = { query = '1ms', cores = 1, pool = 1 }\n";
+    let text = tables.iter().fold(system.to_string(), |text, table| format!("{text}[[strategy]]\n{table}\n"));
+    let changes = overrides(["strategy.naive+jitter.jitter=3s", "strategy.poll=9ms"]);
+    let scenario = Scenario::parse(&text, "own.toml".as_ref(), &changes).unwrap();
+    let names: Vec<_> = scenario.strategies.iter().map(|each| each.name.as_str()).collect();
+    assert_eq!(names, ["naive", "naive+jitter", "jitter", "naive+jitter+stale_for", "x"]);
+    assert_eq!(scenario.strategies[1].parts.jitter.of(secs(10)), secs(3));
+    assert_eq!(Scenario::from_toml(&scenario.to_short_toml().unwrap()).unwrap(), scenario);
+}

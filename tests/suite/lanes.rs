@@ -22,6 +22,7 @@ fn they_show_why_the_cures_differ() {
     let counts = |panel| ["runs", "waits for another", "old"].map(|name| bars(panel, name).len());
     // 30 requests a second, and no fresh value from the expiry until 200 ms after the first of them.
     assert_eq!([0, 1, 2, 3].map(counts), [[7, 0, 0], [1, 6, 0], [7, 0, 7], [1, 0, 7]]);
+    assert_eq!([&chart.panels[0].note, &chart.panels[1].note], ["7 queries", "1 query, 6 waited"]);
     let lanes = bars(0, "fresh").len() + 7;
     assert!((24..=60).contains(&lanes) && bars(4, "fresh").len() == lanes, "{lanes}");
     let (start, end) = bars(4, "runs")[0];

@@ -43,6 +43,7 @@ impl<'a> Digester<'a> {
             scenario.traffic.curve = Some(Curve::Points(rates.points.clone()));
         }
         scenario.limits.clear();
+        scenario.name = None;
         let custom: Vec<bool> = scenario
             .strategies
             .iter()

@@ -16,34 +16,57 @@
 
 mod batches;
 mod digest;
+mod files;
 mod grid;
 mod journal;
 mod point;
 mod range;
+mod record;
 mod schedule;
 mod setting;
-mod store;
+mod shard;
 mod vary;
 
 pub(crate) use batches::in_order;
 pub use grid::Grid;
-pub use journal::{Journal, Shard};
+pub use journal::Journal;
+pub(crate) use point::badness;
 pub use point::{Outcome, Point, Standing};
 pub use setting::Setting;
 #[doc(hidden)]
 pub use setting::Unit;
+pub use shard::Shard;
 pub use vary::Vary;
 
+use crate::analysis::Control;
 use crate::error::Result;
 use crate::scenario::Metric;
 use crate::simulation::Run;
 use std::ops::Range;
-use store::Store;
+
+impl Journal<'_> {
+    /// Does all runs that are missing. The result is the same however the work was split or interrupted.
+    pub fn finish(self, control: &Control) -> Result<Sweep> {
+        Ok(Sweep { journal: self.completed(control)?, shown: Sweep::USUAL.into() })
+    }
+}
+
+impl Grid {
+    /// Runs it all on rayon's threads, whose number does not change the result. It touches no file, and
+    /// keeps a quarter of a kilobyte for each run. A [`Journal`] keeps them on disk.
+    pub fn run(&self) -> Result<Sweep> {
+        self.run_with(&Control::new())
+    }
+
+    /// As [`run`](Grid::run), under a [`Control`].
+    pub fn run_with(&self, control: &Control) -> Result<Sweep> {
+        Journal::in_memory(self).finish(control)
+    }
+}
 
 /// The runs of a whole [`Grid`]. Those of a [`Journal`] stay on disk, which is why reading them can fail.
 pub struct Sweep {
-    grid: Grid,
-    store: Store,
+    journal: Journal<'static>,
     shown: Vec<Metric>,
 }
 
@@ -52,13 +75,9 @@ impl Sweep {
     pub const USUAL: [Metric; 4] =
         [Metric::WorstP99Ms, Metric::Failed, Metric::PeakDbRunning, Metric::DbQueries];
 
-    fn new(grid: &Grid, store: Store) -> Sweep {
-        Sweep { grid: grid.clone(), store, shown: Sweep::USUAL.into() }
-    }
-
     /// What was run.
     pub fn grid(&self) -> &Grid {
-        &self.grid
+        &self.journal.grid
     }
 
     /// Chooses the figures of the report's tables and charts. The first one ranks the strategies.
@@ -82,24 +101,24 @@ impl Sweep {
 
     /// Every point with its estimates. The last axis changes fastest.
     pub fn points(&self) -> impl Iterator<Item = Result<Point<'_>>> {
-        (0..self.grid.point_count()).map(|index| self.point(index))
+        (0..self.grid().point_count()).map(|index| self.point(index))
     }
 
     /// The point of this [index](Point::index), which must be below [`Grid::point_count`].
     pub fn point(&self, index: usize) -> Result<Point<'_>> {
-        Point::gather(&self.grid, &self.store, index)
+        Point::gather(&self.journal, index)
     }
 
     /// The runs at a point, strategy by strategy. They have figures, but no timeline and no moments.
     pub fn runs_at(&self, point: usize) -> impl Iterator<Item = Result<Run>> {
-        self.runs_in(self.grid.slots_at(point).1).map(|each| Ok(each?.1))
+        self.runs_in(self.grid().slots_at(point).1).map(|each| Ok(each?.1))
     }
 
     /// Some of all the runs, each with its point.
     pub(crate) fn runs_in(&self, slots: Range<u64>) -> impl Iterator<Item = Result<(usize, Run)>> {
-        slots.clone().zip(self.store.read(slots)).map(|(slot, record)| {
-            let point = self.grid.point_of(slot);
-            let (shape, own) = self.grid.slots_at(point);
+        slots.clone().zip(self.journal.read(slots)).map(|(slot, record)| {
+            let point = self.grid().point_of(slot);
+            let (shape, own) = self.grid().slots_at(point);
             let ((strategy, number), mut classes) = (shape.task(slot - own.start), record?);
             let (strategy, figures) = (shape.strategies[strategy].clone(), classes.remove(0));
             Ok((point, Run { strategy, seed: shape.seed, number, figures, classes, ..Run::default() }))
@@ -109,6 +128,6 @@ impl Sweep {
 
 impl std::fmt::Debug for Sweep {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Sweep").field(&self.grid).finish()
+        f.debug_tuple("Sweep").field(self.grid()).finish()
     }
 }

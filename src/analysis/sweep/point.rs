@@ -1,7 +1,6 @@
 //! What the runs at one point come to.
 
-use super::store::Store;
-use super::{Grid, Setting};
+use super::{Journal, Setting};
 use crate::analysis::Estimate;
 use crate::analysis::estimate::Sample;
 use crate::error::{Error, Result, unknown};
@@ -41,6 +40,11 @@ pub enum Standing {
     Collapsed,
 }
 
+/// A figure's value, turned so that less is better. Only of hits is more better.
+pub(crate) fn badness(metric: Metric, value: f64) -> f64 {
+    if matches!(metric, Metric::Hits | Metric::HitRatio) { -value } else { value }
+}
+
 impl Standing {
     /// Its name in tables and files.
     pub fn name(self) -> &'static str {
@@ -71,11 +75,12 @@ impl Outcome<'_> {
 }
 
 impl<'a> Point<'a> {
-    pub(super) fn gather(grid: &'a Grid, store: &Store, index: usize) -> Result<Point<'a>> {
+    pub(super) fn gather(journal: &'a Journal<'_>, index: usize) -> Result<Point<'a>> {
+        let grid = &*journal.grid;
         let (shape, slots) = grid.slots_at(index);
         let empty = |strategy: &'a String| Outcome { strategy, samples: [Sample::EMPTY; _] };
         let mut outcomes: Vec<Outcome<'_>> = shape.strategies.iter().map(empty).collect();
-        for (nth, record) in (0..).zip(store.read(slots)) {
+        for (nth, record) in (0..).zip(journal.read(slots)) {
             let (figures, samples) = (&record?[0], &mut outcomes[shape.task(nth).0].samples);
             samples.iter_mut().zip(Metric::ALL).for_each(|(sample, metric)| sample.add(figures[*metric]));
         }
@@ -97,9 +102,7 @@ impl<'a> Point<'a> {
         leaders.retain(|nth| self.outcomes[*nth].collapses() == 0);
         for metric in [Metric::FailedShare, metric] {
             let estimates: Vec<_> = leaders.iter().map(|nth| self.outcomes[*nth].estimate(metric)).collect();
-            let cost = |estimate: &Estimate| {
-                if matches!(metric, Metric::Hits | Metric::HitRatio) { -estimate.mean } else { estimate.mean }
-            };
+            let cost = |estimate: &Estimate| badness(metric, estimate.mean);
             if let Some(best) = estimates.iter().min_by(|a, b| cost(a).total_cmp(&cost(b))) {
                 let mut estimates = estimates.iter();
                 leaders.retain(|_| estimates.next().is_some_and(|own| own.ties_with(best)));

@@ -1,13 +1,11 @@
 //! Fans the runs of a grid across rayon's threads.
 
-use super::store::{Format, Store};
-use super::{Grid, Sweep};
+use super::Grid;
 use crate::analysis::{Control, Runner};
 use crate::error::{Error, Result};
 use crate::scenario::Scenario;
 use crate::simulation::{Run, Watch};
 use rayon::prelude::*;
-use std::io::Cursor;
 use std::sync::{Arc, OnceLock};
 
 /// How many points are worked on side by side, with their scenarios in memory.
@@ -23,20 +21,6 @@ struct Task {
 }
 
 impl Grid {
-    /// Runs it all on rayon's threads, whose number does not change the result. It touches no file, and
-    /// keeps a quarter of a kilobyte for each run. A [`Journal`](super::Journal) keeps them on disk.
-    pub fn run(&self) -> Result<Sweep> {
-        self.run_with(&Control::new())
-    }
-
-    /// As [`run`](Grid::run), under a [`Control`].
-    pub fn run_with(&self, control: &Control) -> Result<Sweep> {
-        let store = Store::new(Cursor::new(Vec::new()), Format::new(self, 0));
-        let keep = |slot, run: &Run| store.put(slot, &store.format.encode(slot, run)).map_err(Error::new);
-        self.perform(|_| true, keep, control)?;
-        Ok(Sweep::new(self, store))
-    }
-
     /// Runs the slots that are `due`. A thread takes one run at a time, so none idles while any is left.
     pub(super) fn perform(
         &self,

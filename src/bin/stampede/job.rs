@@ -42,10 +42,13 @@ const FLASH_SALE: &str = "flash-sale";
 
 /// Without a file, the scenario is the built-in flash sale.
 pub fn read(file: Option<&Path>, overrides: &[Override]) -> Result<Scenario> {
-    match file {
+    let path = file.unwrap_or(Path::new(FLASH_SALE));
+    let mut scenario = match file {
         Some(file) => Scenario::read(file, overrides),
-        None => Scenario::parse(Scenario::FLASH_SALE, Path::new(FLASH_SALE), overrides),
-    }
+        None => Scenario::parse(Scenario::FLASH_SALE, path, overrides),
+    }?;
+    scenario.name.get_or_insert_with(|| path.file_stem().unwrap_or_default().display().to_string());
+    Ok(scenario)
 }
 
 pub fn is_about_strategies(change: &Override) -> bool {

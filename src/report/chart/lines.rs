@@ -18,15 +18,19 @@ pub(super) fn dashes(style: Style, repeat: usize) -> Option<(u32, u32)> {
 }
 
 pub(super) fn draw(plot: &mut Plot<'_, '_>, all: &[Series], repeat: impl Fn(&Series) -> usize) -> Drawn {
-    for series in all {
-        for band in series.band.split(|(_, low, high)| (low + high).is_nan()).filter(|band| band.len() > 1) {
-            let (tops, bottoms) = band.iter().map(|(x, low, high)| ((*x, *high), (*x, *low))).unzip();
-            let outline: [Vec<_>; 2] = [tops, Vec::into_iter(bottoms).rev().collect()];
-            plot.draw_series([Polygon::new(outline.concat(), rgb(series.colour).mix(0.18))])?;
-        }
-    }
+    all.iter().try_for_each(|series| band(plot, &series.band, rgb(series.colour)))?;
     let widths = widths(plot, all);
     all.iter().zip(widths).try_for_each(|(series, width)| line(plot, series, width, repeat(series)))
+}
+
+pub(super) fn band(plot: &mut Plot<'_, '_>, band: &[(f64, f64, f64)], colour: RGBColor) -> Drawn {
+    for piece in band.split(|(_, low, high)| (low + high).is_nan()).filter(|piece| piece.len() > 1) {
+        let (tops, bottoms): (Vec<_>, Vec<_>) =
+            piece.iter().map(|(x, low, high)| ((*x, *high), (*x, *low))).unzip();
+        let outline = corners(plot, &tops).into_iter().chain(corners(plot, &bottoms).into_iter().rev());
+        plot.draw_series([Polygon::new(Vec::from_iter(outline), colour.mix(0.18))])?;
+    }
+    Ok(())
 }
 
 fn line(plot: &mut Plot<'_, '_>, series: &Series, width: u32, repeat: usize) -> Drawn {

@@ -8,6 +8,10 @@ mod draw;
 #[cfg(feature = "charts")]
 mod guides;
 #[cfg(feature = "charts")]
+mod header;
+#[cfg(feature = "charts")]
+mod heat;
+#[cfg(feature = "charts")]
 mod lines;
 #[cfg(feature = "charts")]
 mod plot;
@@ -246,11 +250,15 @@ pub enum Style {
 }
 
 /// A heat map.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Heat {
     /// Rows from the bottom up, each from left to right. A cell is its value and the text shown in it.
     /// A value that is not a number, as for a collapse, is shown in a colour apart.
     pub cells: Vec<Vec<(f64, String)>>,
     /// How values are spread over the colours, and from where to where. Its label is not drawn.
     pub shades: Axis,
+    /// What the colour bar says at its light end and at its dark end. Without these there is no bar.
+    pub ends: [String; 2],
+    /// The column and the row of each cell that is marked as the best.
+    pub best: Vec<[usize; 2]>,
 }

@@ -1,9 +1,9 @@
 //! Draws one panel.
 
-use super::canvas::{Area, Drawn, Plot};
+use super::canvas::{Area, Drawn};
 use super::ruler::{LABEL_GAP, LABEL_SIZE, Ruler};
-use super::text::{self, FAINT_INK, INK, fitted, font};
-use super::{Heat, Panel, Scale, Series, guides, lines, strips};
+use super::text::{self, FAINT_INK, fitted, fitted_among, font};
+use super::{Panel, Scale, Series, guides, heat, lines, strips};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use std::ops::Range;
@@ -41,11 +41,12 @@ impl Margins {
     }
 }
 
-/// `repeat` says how many series before this one in the legend look the same.
+/// `titles` are those of all the chart's panels. `repeat` says how many series before this one in the legend look the same.
 pub(super) fn panel(
     area: &Area<'_>,
     panel: &Panel,
     margins: Margins,
+    titles: &[&str],
     repeat: impl Fn(&Series) -> usize,
 ) -> Drawn<Frame> {
     let points = || panel.series.iter().flat_map(|series| &series.points);
@@ -54,10 +55,12 @@ pub(super) fn panel(
     let places = || points().map(|(x, _)| *x);
     let x = Ruler::new(&panel.x, places(), false).with_ticks_at(places());
     let values = Ruler::new(&panel.y, heights, true);
-    let y = if panel.in_strips { strips::ruler(panel, area.dim_in_pixel().0 as i32) } else { values.clone() };
-
-    let y_label = if panel.in_strips { "" } else { &panel.y.label };
-    let left = y.label_width() + if y_label.is_empty() { 14 } else { 28 };
+    let strips = panel.in_strips.then(|| strips::Strips::new(panel, &values, area.dim_in_pixel().0 as i32));
+    let (y, y_label, labels_width, note) = match &strips {
+        Some(strips) => (strips.ruler(), "", strips.labels_width(), strips.note()),
+        None => (values.clone(), &*panel.y.label, values.label_width(), &*panel.note),
+    };
+    let left = labels_width + if y_label.is_empty() { 14 } else { 28 };
     let mut plot = ChartBuilder::on(area)
         .margin_top(margins.above)
         .margin_left(6)
@@ -66,7 +69,7 @@ pub(super) fn panel(
         .y_label_area_size(left)
         .build_cartesian_2d(x.clone(), y.clone())?;
     let (width, height) = plot.plotting_area().dim_in_pixel();
-    heading(area, panel, left + 6, width as i32)?;
+    heading(area, &panel.title, titles, note, left + 6..left + 6 + width as i32)?;
     let mut mesh = plot.configure_mesh();
     if y.is_labelled() {
         mesh.disable_y_mesh().set_tick_mark_size(LabelAreaPosition::Left, 3);
@@ -81,10 +84,10 @@ pub(super) fn panel(
         .y_desc(fitted(y_label, LABEL_SIZE, height as i32 + 50))
         .draw()?;
 
-    panel.heat.iter().try_for_each(|heat| heat_map(&mut plot, heat))?;
+    panel.heat.iter().try_for_each(|map| heat::draw(&mut plot, map))?;
     guides::marks(&mut plot, &panel.marks, panel.are_marks_bare)?;
-    if panel.in_strips {
-        strips::draw(&mut plot, &panel.series, &values)?;
+    if let Some(strips) = strips {
+        strips.draw(&mut plot)?;
     } else {
         lines::draw(&mut plot, &panel.series, repeat)?;
         guides::levels(&mut plot, &panel.levels)?;
@@ -94,43 +97,15 @@ pub(super) fn panel(
 }
 
 /// The title, and the note at the other end of its line. A long title starts left of the plot.
-fn heading(area: &Area<'_>, panel: &Panel, left: i32, width: i32) -> Drawn {
-    let (right, gap) = (left + width, 12);
-    let note = fitted(&panel.note, 12, right - 2 * gap - text::width(&panel.title, 14).min(width / 3));
+fn heading(area: &Area<'_>, title: &str, titles: &[&str], note: &str, plot: Range<i32>) -> Drawn {
+    let (left, right, gap) = (plot.start, plot.end, 12);
+    let note = fitted(note, 12, right - 2 * gap - text::width(title, 14).min((right - left) / 3));
     let end = if note.is_empty() { right + gap } else { right - text::width(&note, 12) - gap };
-    let title = fitted(&panel.title, 14, end - gap);
+    let title = fitted_among(title, titles.iter().copied(), 14, end - gap);
     let start = left.min(end - text::width(&title, 14));
     let on_the_right = font(12).color(&FAINT_INK).pos(Pos::new(HPos::Right, VPos::Top));
     [(title, (start, 9), font(14)), (note, (right, 11), on_the_right)]
         .into_iter()
         .filter(|(text, ..)| !text.is_empty())
         .try_for_each(|(text, at, style)| area.draw(&Text::new(text, at, style)))
-}
-
-fn heat_map(plot: &mut Plot<'_, '_>, heat: &Heat) -> Drawn {
-    let shades = Ruler::new(&heat.shades, heat.cells.iter().flatten().map(|(value, _)| *value), false);
-    let (width, height) = plot.plotting_area().dim_in_pixel();
-    for (y, row) in (0..).map(f64::from).zip(&heat.cells) {
-        for (x, (value, text)) in (0..).map(f64::from).zip(row) {
-            // One hue from light to dark reads the same to everybody, and in print.
-            let depth = if value.is_nan() { 1.0 } else { shades.share(*value) };
-            let mix = |light: f64, dark: f64| (light + (dark - light) * depth) as u8;
-            let fill = if value.is_nan() {
-                RGBColor(190, 75, 0)
-            } else {
-                RGBColor(mix(240.0, 8.0), mix(246.0, 58.0), mix(252.0, 120.0))
-            };
-            let mut cell = Rectangle::new([(x - 0.5, y + 0.5), (x + 0.5, y - 0.5)], fill.filled());
-            cell.set_margin(0, 1, 1, 0);
-            plot.draw_series([cell])?;
-            if text::width(text, 11) as u32 * row.len() as u32 <= width
-                && 13 * heat.cells.len() as u32 <= height
-            {
-                let ink = if depth > 0.5 { &WHITE } else { &INK };
-                let style = font(11).color(ink).pos(Pos::new(HPos::Center, VPos::Center));
-                plot.draw_series([Text::new(text.clone(), (x, y), style)])?;
-            }
-        }
-    }
-    Ok(())
 }

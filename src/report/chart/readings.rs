@@ -6,15 +6,10 @@ use crate::error::Result;
 use crate::report::number;
 use serde_json::{Value, json};
 
-/// Narrower panels than this, in pixels, go one below the other.
-const NARROWEST_PANEL: usize = 270;
-
 /// The SVG at this width, and for each plot its place, its span of time and what its series read.
-pub(crate) fn with_readings(mut chart: Chart, width: u16) -> Result<Value> {
-    if chart.columns * NARROWEST_PANEL > width.into() {
-        chart.columns = 1;
-    }
-    let (svg, frames) = chart.draw(width.into())?;
+pub(crate) fn with_readings(chart: &Chart, width: u16) -> Result<Value> {
+    let chart = chart.for_width(width);
+    let (svg, frames) = chart.draw(width, 0..chart.row_count())?;
     let plots: Value = chart.panels.iter().zip(&frames).map(|(panel, frame)| plot(panel, frame)).collect();
     Ok(json!({ "title": chart.title, "caption": chart.caption, "svg": svg, "plots": plots }))
 }

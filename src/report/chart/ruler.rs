@@ -1,6 +1,6 @@
 //! An axis with its ends and ticks worked out.
 
-use super::text::{self, fitted};
+use super::text::{self, fitted_among};
 use super::{Axis, Scale};
 use crate::analysis::to_digits;
 use crate::report::number;
@@ -173,7 +173,7 @@ impl ValueFormatter<f64> for Ruler {
         match &self.scale {
             Scale::Categories(names) => names
                 .get(*value as usize)
-                .map(|name| fitted(name, LABEL_SIZE, LONGEST_LABEL))
+                .map(|name| fitted_among(name, names.iter().map(String::as_str), LABEL_SIZE, LONGEST_LABEL))
                 .unwrap_or_default(),
             Scale::Labelled(labels) => {
                 labels.iter().find(|(at, _)| at == value).map(|(_, label)| label.clone()).unwrap_or_default()

@@ -1,6 +1,7 @@
 //! Text in charts: its font, its width, and making it fit.
 
 use plotters::prelude::*;
+use std::collections::BTreeSet;
 use std::sync::Once;
 
 pub(super) const FONT: &str = "sans-serif";
@@ -27,18 +28,48 @@ pub(super) fn width(text: &str, size: u32) -> i32 {
 
 /// The text as one line of at most `room` pixels. It loses its middle, since names tend to differ at their ends.
 pub(super) fn fitted(text: &str, size: u32, room: i32) -> String {
-    let is_unfit_for_xml = |each: char| each.is_control() || matches!(each, '\u{fffe}' | '\u{ffff}');
-    let whole = text.replace(is_unfit_for_xml, " ");
+    fitted_among(text, [], size, room)
+}
+
+/// As [`fitted`], but it also keeps each place where it first differs from one of the `others`.
+/// So names that differ only in the middle stay apart.
+pub(super) fn fitted_among<'a>(
+    text: &str,
+    others: impl IntoIterator<Item = &'a str>,
+    size: u32,
+    room: i32,
+) -> String {
+    let whole = one_line(text);
     if width(&whole, size) <= room {
         return whole;
     }
-    let letters: Vec<char> = whole.chars().collect();
-    let with_ends = |kept: usize| -> String {
-        letters[..kept].iter().chain(&['…']).chain(&letters[letters.len() - kept..]).collect()
+    let first_difference =
+        |other: &str| text.chars().zip(other.chars()).position(|(own, theirs)| own != theirs);
+    let ends = [0, whole.chars().count().saturating_sub(1)];
+    let anchors: BTreeSet<usize> = others.into_iter().filter_map(first_difference).chain(ends).collect();
+    let around_anchors = |reach: usize| {
+        let is_kept = |at: usize| anchors.range(at.saturating_sub(reach)..=at + reach).next().is_some();
+        let mut letters: Vec<char> =
+            whole.chars().enumerate().map(|(at, letter)| if is_kept(at) { letter } else { '…' }).collect();
+        letters.dedup_by(|next, kept| (*next, *kept) == ('…', '…'));
+        String::from_iter(letters)
     };
-    (0..letters.len() / 2)
-        .map(with_ends)
-        .take_while(|short| width(short, size) <= room)
-        .last()
-        .unwrap_or_default()
+    (0..ends[1]).map(around_anchors).take_while(|short| width(short, size) <= room).last().unwrap_or_default()
+}
+
+/// The text in lines of at most `room` pixels, broken between words.
+pub(super) fn wrapped(text: &str, size: u32, room: i32) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if width(&format!("{line} {word}"), size) <= room => *line += &format!(" {word}"),
+            _ => lines.push(word.into()),
+        }
+    }
+    lines.iter().map(|line| fitted(line, size, room)).collect()
+}
+
+/// Without line breaks and the other letters that XML does not allow.
+fn one_line(text: &str) -> String {
+    text.replace(|each: char| each.is_control() || matches!(each, '\u{fffe}' | '\u{ffff}'), " ")
 }

@@ -10,11 +10,13 @@ use crate::error::Result;
 use crate::scenario::Scenario;
 use html_escape::encode_quoted_attribute as escaped;
 use table::{class, table};
-use text::{ROOM_FOR_TEXT, tagged, text, within};
+use text::{ROOM_FOR_TEXT, prose, tagged, text, within};
 
 // The bytes that each part of a page may take. With its text, they keep it under 5 MB, so that it can be mailed.
 const ROOM_FOR_CHARTS: usize = 3_200_000;
 const ROOM_FOR_TABLES: usize = 1_000_000;
+/// The pixels that a chart gets on a phone.
+const NARROW: u16 = 360;
 
 const MODEL: [&str; 5] = [
     "Each shard of Redis serves its commands in order, at a fixed capacity. The network never loses or delays one.",
@@ -24,10 +26,10 @@ const MODEL: [&str; 5] = [
     "Latency runs from a request's arrival to its answer. A request that fails counts with the time that it waited.",
 ];
 
-pub(super) fn page(report: &impl Report, charts: &[(Chart, String)]) -> Result<String> {
+pub(super) fn page(report: &impl Report, charts: &[Chart]) -> Result<String> {
     let (summary, scenario) = (super::full_summary(report), report.scenario());
     let (verb, version, style) = (summary.verb, env!("CARGO_PKG_VERSION"), include_str!("page.css"));
-    let (opening, answer, figures) = (opening(report), self::summary(&summary, &[]), figures(charts));
+    let (opening, answer, figures) = (opening(report), self::summary(&summary, &[]), figures(charts)?);
     // `fit` starts from a capture, which is among its options.
     let (file, first_step) = match verb {
         "fit" => (None, "Run"),
@@ -41,6 +43,7 @@ pub(super) fn page(report: &impl Report, charts: &[(Chart, String)]) -> Result<S
     if shown < resolved.lines().count() {
         settings += "# Cut short here. Use resolved.toml itself.";
     }
+    let name = scenario.name.as_ref().map(|name| format!(": {}", text(name))).unwrap_or_default();
     let assumptions = tagged("li", &report.assumptions()) + &tagged("li", &MODEL);
     Ok(format!(
         r#"<!DOCTYPE html>
@@ -48,11 +51,11 @@ pub(super) fn page(report: &impl Report, charts: &[(Chart, String)]) -> Result<S
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>stampede {verb}</title>
+<title>stampede {verb}{name}</title>
 <style>{style}</style>
 </head>
 <body>
-<h1>stampede {verb}</h1>
+<h1>stampede {verb}{name}</h1>
 {opening}{answer}{figures}<h2>Assumptions</h2>
 {system}
 <ul>{assumptions}</ul>
@@ -86,7 +89,11 @@ fn system(scenario: &Scenario) -> String {
 /// The few answers that a reader in a hurry came for.
 fn opening(report: &impl Report) -> String {
     let card = |(heading, answer): (&str, Cell)| {
-        format!("<div class=\"{}\"><h2>{heading}</h2><p>{}</p></div>", class(answer.tone), text(&answer.text))
+        format!(
+            "<div class=\"{}\"><h2>{heading}</h2><p>{}</p></div>",
+            class(answer.tone),
+            prose(&answer.text)
+        )
     };
     let cards: String = report.opening().into_iter().map(card).collect();
     if cards.is_empty() { cards } else { format!("<section class=\"opening\">{cards}</section>\n") }
@@ -101,20 +108,24 @@ pub(crate) fn summary(summary: &Summary, before: &[Table]) -> String {
     format!("<section class=\"verdict {outcome}\">{verdict}</section>\n{}", tables.collect::<String>())
 }
 
+/// Each chart is drawn for a wide screen and for a phone, and the style shows one of the two.
 /// A chart for which no room is left is linked instead.
-fn figures(charts: &[(Chart, String)]) -> String {
+fn figures(charts: &[Chart]) -> Result<String> {
     let mut room = ROOM_FOR_CHARTS;
-    let figure = |(chart, svg): &(Chart, String)| {
-        let (name, title, caption) = (text(&chart.name), text(&chart.title), text(&chart.caption));
-        let Some(left) = room.checked_sub(svg.len()) else {
-            return format!(
+    let figure = |chart: &Chart| {
+        let (name, title, caption) = (text(&chart.name), text(&chart.title), prose(&chart.caption));
+        let (wide, narrow) =
+            (chart.to_svg_rows(Chart::USUAL_WIDTH)?.concat(), chart.to_svg_rows(NARROW)?.concat());
+        let Some(left) = room.checked_sub(wide.len() + narrow.len()) else {
+            return Ok(format!(
                 "<p>{title}: too large for this page. See <a href=\"{name}.svg\">{name}.svg</a>.</p>\n"
-            );
+            ));
         };
         room = left;
-        format!(
-            "<figure><div class=\"wide\" role=\"img\" aria-label=\"{title}\">{svg}</div><figcaption>{caption}</figcaption></figure>\n"
-        )
+        let drawings = format!("<div class=\"for-desk\">{wide}</div><div class=\"for-phone\">{narrow}</div>");
+        Ok(format!(
+            "<figure><div role=\"img\" aria-label=\"{title}\">{drawings}</div><figcaption>{caption}</figcaption></figure>\n"
+        ))
     };
     charts.iter().map(figure).collect()
 }

@@ -1,6 +1,6 @@
 //! A table as HTML.
 
-use super::text::{text, within};
+use super::text::{prose, text, within};
 use crate::report::{Cell, Table, Tone, number};
 
 const MOST_COLUMNS: usize = 100;
@@ -33,7 +33,7 @@ pub(super) fn table(table: &Table, before: Option<&Table>, room: usize) -> Strin
     let notes: String = cuts.into_iter().filter(|(shown, all, _)| shown < all).map(note).collect();
     format!(
         "<h3>{}</h3>\n<div class=\"wide\"><table><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table></div>\n{notes}",
-        text(&table.title)
+        prose(&table.title)
     )
 }
 

@@ -10,11 +10,20 @@ const LONGEST_TEXT: usize = 1500;
 
 pub(super) fn tagged(tag: &str, texts: &[impl AsRef<str>]) -> String {
     let (html, shown) =
-        within(ROOM_FOR_TEXT, texts.iter().map(|each| format!("<{tag}>{}</{tag}>", text(each.as_ref()))));
+        within(ROOM_FOR_TEXT, texts.iter().map(|each| format!("<{tag}>{}</{tag}>", prose(each.as_ref()))));
     match texts.len() - shown {
         0 => html,
         more => format!("{html}<{tag}>And {} more.</{tag}>", number(more as f64)),
     }
+}
+
+/// A sentence, in which what stands between two backticks is code.
+pub(super) fn prose(sentence: &str) -> String {
+    let mut html = text(sentence);
+    while html.matches('`').count() >= 2 {
+        html = html.replacen('`', "<code>", 1).replacen('`', "</code>", 1);
+    }
+    html
 }
 
 /// Text that stays text.

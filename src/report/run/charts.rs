@@ -54,7 +54,7 @@ impl Comparison {
             hits.series[0].style = Style::Line;
             let mut database = tracks.database_panel(track);
             if each.worst.figures.collapsed() {
-                database.title = "collapsed".into();
+                database.note.insert_str(0, "collapsed: ");
             }
             let mut users = tracks.panel(track, &P99).noted(for_users(track));
             // One panel's labels serve the row.
@@ -62,7 +62,7 @@ impl Comparison {
             [hits.noted(format!("lowest {}", track.worst(&HIT_RATIO))), database, users]
         };
         let panels = tracks.tracks.iter().zip(&self.strategies).flat_map(row).collect();
-        let chart = Chart::new("stampede", "Hit ratio, the database's load, and what users see", panels);
+        let chart = tracks.chart("stampede", "Hit ratio, the database's load, and what users see", panels);
         Chart { row_height: 135, ..chart }.in_columns(3).sharing_x().captioned(
             "Each strategy's worst run, where the table has means. Every peak of load is a true peak, however \
              brief. Hit ratio and p99 are of the requests that arrived in each second.",
@@ -76,8 +76,8 @@ impl Comparison {
 
     fn load_chart_with(&self, close_up: Option<&Tracks>) -> Chart {
         Tracks::of(self).load_chart("load", "The strategies side by side", close_up).captioned(
-            "Each strategy's worst run. The strips of a panel share one scale, which is logarithmic unless it is a \
-             percentage, and each ends in its worst value. A triangle is an expiry, an early refresh or an event.",
+            "Each strategy's worst run. The strips of a panel share the scale of its first one, \
+             and each ends in its worst value. A triangle is an expiry, an early refresh or an event.",
         )
     }
 

@@ -62,6 +62,7 @@ impl<'a> CloseUps<'a> {
             let start = kept().next().map_or(span.start, |(at, _)| at);
             let mut cropped = timeline.clone();
             (cropped.start, cropped.buckets) = (start, kept().map(|(_, bucket)| *bucket).collect());
+            cropped.levels.clear();
             cropped
         };
         let timelines: Vec<_> = self.all.iter().map(cropped).collect();
@@ -84,7 +85,7 @@ impl<'a> CloseUps<'a> {
             [tracks.database_panel(track).titled(title), users.noted(note)]
         };
         let panels = tracks.tracks.iter().zip(&self.all).flat_map(row).collect();
-        let title = "Each strategy's worst moment: the database (left), and the requests held up (right)";
+        let title = "Each strategy's worst moment: the database, and the requests held up";
         Chart { row_height: 130, ..Chart::new("close-up", title, panels) }.in_columns(2).sharing_x().captioned(
             "The worst runs, replayed at a finer grain. Zero is the expiry, early refresh or event that led to \
              the worst moment, or else that moment itself. A request is held up by a lock, another's load or a \

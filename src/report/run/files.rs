@@ -1,7 +1,7 @@
 //! The CSV files and the JSON of a comparison.
 
 use crate::analysis::{Comparison, Estimate, Replications};
-use crate::report::{Csv, Field};
+use crate::report::{Csv, Datum, Field, Row};
 use crate::scenario::{Metric, Scenario};
 use crate::simulation::{Figures, Run};
 use serde_json::{Value, json};
@@ -50,29 +50,14 @@ pub(super) fn write_classes<'a>(
     runs.flat_map(|run| class_rows(scenario, run)).try_for_each(|row| csv.row(row))
 }
 
-pub(in crate::report) const SUMMARY_COLUMNS: [&str; 9] =
-    ["strategy", "metric", "runs", "mean", "ci95_low", "ci95_high", "sd", "min", "max"];
-
-pub(in crate::report) fn summary_row<'a>(
-    strategy: &'a str,
-    metric: Metric,
-    estimate: &Estimate,
-) -> impl Iterator<Item = Field<'a>> + use<'a> {
-    let (low, high) = estimate.interval_of(metric).unzip();
-    let names = [Field::Text(strategy), metric.name().into(), Field::Count(estimate.runs as u64)];
-    let spread = [estimate.deviation, estimate.min, estimate.max].map(Field::Number);
-    names.into_iter().chain([estimate.mean.into(), low.into(), high.into()]).chain(spread)
-}
-
 /// `summary.csv`: a row for each strategy and figure.
 pub(super) fn write_summary(csv: &mut Csv<'_>, strategies: &[Replications]) -> io::Result<()> {
-    csv.row(SUMMARY_COLUMNS)?;
-    for each in strategies {
-        for metric in Metric::ALL {
-            csv.row(summary_row(&each.strategy.name, *metric, &each.estimate(*metric)))?;
-        }
-    }
-    Ok(())
+    csv.rows(strategies.iter().flat_map(|each| {
+        let strategy = Row::default().with("strategy", each.strategy.name.as_str());
+        Metric::ALL
+            .iter()
+            .map(move |metric| strategy.clone().and([Datum::mean(*metric, each.estimate(*metric))]))
+    }))
 }
 
 /// `timeline.csv`: a row for each bucket of these runs.
@@ -120,12 +105,8 @@ pub(in crate::report) fn figures_json(figures: &Figures) -> Value {
     Metric::ALL.iter().map(|metric| (metric.name(), value(*metric))).collect()
 }
 
-pub(in crate::report) fn estimate_json(metric: Metric, estimate: &Estimate) -> Value {
-    json!({ "mean": estimate.mean, "ci95": estimate.interval_of(metric), "min": estimate.min, "max": estimate.max })
-}
-
 fn estimates_json(metrics: &[Metric], estimate: impl Fn(Metric) -> Estimate) -> Value {
-    metrics.iter().map(|metric| (metric.name(), estimate_json(*metric, &estimate(*metric)))).collect()
+    Row::default().and(metrics.iter().map(|metric| Datum::mean(*metric, estimate(*metric)))).json()
 }
 
 pub(super) fn json(comparison: &Comparison) -> Value {

@@ -2,14 +2,16 @@
 
 use crate::report::chart::{Axis, Scale};
 use crate::report::number;
-use crate::simulation::Bucket;
+use crate::simulation::{Bucket, Level};
 
 pub(super) struct Gauge {
     pub title: &'static str,
     pub unit: &'static str,
     kind: Kind,
-    /// Reads a bucket, given its width in seconds.
-    pub height: fn(&Bucket, f64) -> f64,
+    /// Its worst value in a bucket.
+    pub height: fn(&Bucket) -> f64,
+    /// Its mean in a bucket that is so many seconds wide.
+    pub mean: fn(&Bucket, &Level, f64) -> f64,
 }
 
 #[derive(PartialEq)]
@@ -27,57 +29,71 @@ pub(super) const HIT_RATIO: Gauge = Gauge {
     title: "Hit ratio in each second",
     unit: "% hits",
     kind: Kind::Success,
-    height: |bucket, _| bucket.hit_ratio.map_or(f64::NAN, |share| share * 100.0),
+    height: |bucket| bucket.hit_ratio.map_or(f64::NAN, |share| share * 100.0),
+    mean: |_, level, _| 100.0 * level.hits / level.lookups,
 };
 pub(super) const REDIS: Gauge = Gauge {
     title: "Redis's busiest shard, in each second",
     unit: "% of capacity",
     kind: Kind::Load,
-    height: |bucket, _| bucket.cache_load * 100.0,
+    height: |bucket| bucket.cache_load * 100.0,
+    mean: |_, level, width| 100.0 * level.cache_load / width,
 };
-pub(super) const RATE: Gauge =
-    Gauge { title: "Requests a second", unit: "a second", kind: Kind::Rate, height: |bucket, _| bucket.rps };
+pub(super) const RATE: Gauge = Gauge {
+    title: "Requests a second",
+    unit: "a second",
+    kind: Kind::Rate,
+    height: |bucket| bucket.rps,
+    mean: |_, level, width| level.requests / width,
+};
 pub(super) const LOADS: Gauge = Gauge {
     title: "Loads, running or waiting for a connection",
     unit: "loads",
     kind: Kind::Count,
-    height: |bucket, _| f64::from(bucket.db_running) + f64::from(bucket.pool_waiting),
+    height: |bucket| f64::from(bucket.db_running) + f64::from(bucket.pool_waiting),
+    mean: |_, level, width| (level.db_running + level.pool_waiting) / width,
 };
 pub(super) const RUNNING: Gauge = Gauge {
     title: "Queries running",
     unit: "queries",
     kind: Kind::Count,
-    height: |bucket, _| bucket.db_running.into(),
+    height: |bucket| bucket.db_running.into(),
+    mean: |_, level, width| level.db_running / width,
 };
 pub(super) const WAITING: Gauge = Gauge {
     title: "Waiting for a connection",
     unit: "loads",
     kind: Kind::Count,
-    height: |bucket, _| bucket.pool_waiting.into(),
+    height: |bucket| bucket.pool_waiting.into(),
+    mean: |_, level, width| level.pool_waiting / width,
 };
 pub(super) const HELD_UP: Gauge = Gauge {
     title: "Waiting for a lock, a load or a worker",
     unit: "requests",
     kind: Kind::Count,
-    height: |bucket, _| bucket.app_waiting.into(),
+    height: |bucket| bucket.app_waiting.into(),
+    mean: |_, level, width| level.app_waiting / width,
 };
 pub(super) const CPU: Gauge = Gauge {
     title: "Database CPU in each second",
     unit: "% of cores",
     kind: Kind::Load,
-    height: |bucket, _| bucket.db_cpu * 100.0,
+    height: |bucket| bucket.db_cpu * 100.0,
+    mean: |_, level, width| 100.0 * level.db_cpu / width,
 };
 pub(super) const P99: Gauge = Gauge {
     title: "p99 in each second",
     unit: "ms (p99)",
     kind: Kind::Latency,
-    height: |bucket, _| if bucket.rps > 0.0 { bucket.p99_ms } else { f64::NAN },
+    height: |bucket| if bucket.rps > 0.0 { bucket.p99_ms } else { f64::NAN },
+    mean: |_, level, _| level.p99_ms / level.busy_s,
 };
 pub(super) const FAILED: Gauge = Gauge {
-    title: "Failed requests a second",
+    title: "Failed requests in each second",
     unit: "a second",
     kind: Kind::Count,
-    height: |bucket, width| bucket.failed as f64 / width,
+    height: |bucket| bucket.failed_in_a_second as f64,
+    mean: |bucket, _, width| bucket.failed as f64 / width,
 };
 
 impl Gauge {

@@ -217,8 +217,11 @@ impl<'a> Scene<'a> {
     fn note(&self) -> String {
         let count = |outcome| self.answers.iter().filter(|answer| answer.outcome == outcome).count();
         let queries = self.log.queries.iter().filter(|query| self.span.contains(&query.arrived)).count();
-        let waited = count(Some(Outcome::Loaded)) + count(Some(Outcome::Waited));
-        let others = [(waited, "waited"), (count(Some(Outcome::Stale)), "old"), (count(None), "failed")];
+        let others = [
+            (count(Some(Outcome::Waited)), "waited"),
+            (count(Some(Outcome::Stale)), "old"),
+            (count(None), "failed"),
+        ];
         let others =
             others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(", {count} {what}"));
         format!("{queries} {}{}", if queries == 1 { "query" } else { "queries" }, others.collect::<String>())

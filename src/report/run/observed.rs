@@ -50,7 +50,7 @@ pub(crate) fn observed_chart(comparison: &Comparison) -> Option<Chart> {
         4 => 2,
         series => series,
     };
-    let chart = Chart::new("observed", "What you observed (black), over the simulation (colour)", panels);
+    let chart = Chart::new("observed", "What you observed, over the simulation in colour", panels);
     Some(Chart { row_height: 160, ..chart }.in_columns(columns).sharing_x().captioned(format!(
         "Each strategy's worst run, averaged to the file's buckets of {}. The error is the share of the area under \
          the two curves that they do not have in common. For the hit ratio, it is the area of the misses.",

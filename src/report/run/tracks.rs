@@ -24,7 +24,13 @@ pub(super) struct Track {
 
 impl Track {
     pub fn heights(&self, gauge: &Gauge) -> impl Iterator<Item = f64> {
-        self.timeline.buckets.iter().map(|bucket| (gauge.height)(bucket, self.timeline.step.as_secs()))
+        self.timeline.buckets.iter().map(gauge.height)
+    }
+
+    /// The mean in each bucket. Only a long run has any.
+    fn means(&self, gauge: &Gauge) -> impl Iterator<Item = f64> {
+        let Timeline { buckets, levels, step, .. } = &self.timeline;
+        buckets.iter().zip(levels).map(|(bucket, level)| (gauge.mean)(bucket, level, step.as_secs()))
     }
 
     pub fn worst(&self, gauge: &Gauge) -> String {
@@ -83,6 +89,27 @@ impl Tracks {
         self.steps_from(track.timeline.start, track.timeline.step, track.heights(gauge))
     }
 
+    /// A gauge as an area. In a long run nearly every bucket has a bad second, so the peaks alone would be a solid
+    /// block. It is then a line through the means, with a pale band that reaches to the peaks.
+    fn area(&self, name: &str, colour: Colour, track: &Track, gauge: &Gauge) -> Series {
+        let peaks = self.steps(track, gauge);
+        let means = self.steps_from(track.timeline.start, track.timeline.step, track.means(gauge));
+        if means.is_empty() {
+            return Series::new(name, colour, Style::Area, peaks);
+        }
+        let band = means.iter().zip(&peaks).map(|((x, mean), (_, peak))| (*x, *mean, *peak)).collect();
+        Series { band, ..Series::new(name, colour, Style::Line, means) }
+    }
+
+    /// A chart of these tracks. That of a long run says in its title how to read it.
+    pub fn chart(&self, name: &str, title: &str, panels: Vec<Panel>) -> Chart {
+        let long = self.tracks.iter().find(|track| !track.timeline.levels.is_empty());
+        let key = long.map(|track| {
+            format!(" (line: mean of each {}; band: its worst)", track.timeline.step.to_digits(3))
+        });
+        Chart::new(name, format!("{title}{}", key.unwrap_or_default()), panels)
+    }
+
     /// A step for each of these heights that is on the axis.
     pub fn steps_from(
         &self,
@@ -114,12 +141,12 @@ impl Tracks {
 
     /// An axis that covers every track.
     pub fn axis_for(&self, gauge: &Gauge) -> Axis {
-        gauge.axis(self.tracks.iter().flat_map(|track| track.heights(gauge)))
+        gauge.axis(self.tracks.iter().flat_map(|track| track.heights(gauge).chain(track.means(gauge))))
     }
 
     /// One track's gauge, with its own marks, on a scale that all share.
     pub fn panel(&self, track: &Track, gauge: &Gauge) -> Panel {
-        let area = Series::new("", track.colour, Style::Area, self.steps(track, gauge));
+        let area = self.area("", track.colour, track, gauge);
         Panel { marks: self.marks(track), ..Panel::new(self.axis.clone(), self.axis_for(gauge), [area]) }
     }
 
@@ -129,7 +156,7 @@ impl Tracks {
         panel.series[0].note = "running".into();
         if track.has_any(&WAITING) {
             let name = "running or waiting for a connection";
-            panel.series.insert(0, Series::new(name, QUEUE, Style::Area, self.steps(track, &LOADS)));
+            panel.series.insert(0, self.area(name, QUEUE, track, &LOADS));
         }
         panel.noted(format!("{} running, {} waiting", track.worst(&RUNNING), track.worst(&WAITING)))
     }
@@ -139,7 +166,7 @@ impl Tracks {
         let strip = |track: &Track| Series {
             note: track.worst(gauge),
             marks: self.rare_marks(track),
-            ..Series::new(&track.name, track.colour, Style::Area, self.steps(track, gauge))
+            ..self.area(&track.name, track.colour, track, gauge)
         };
         let panel = Panel::new(self.axis.clone(), self.axis_for(gauge), self.tracks.iter().map(strip));
         Panel { in_strips: true, ..panel.titled(gauge.title) }
@@ -159,12 +186,12 @@ impl Tracks {
             }));
         }
         let row_height = strips_height(self.tracks.len());
-        Chart { row_height, ..Chart::new(name, title, panels) }.in_columns(2).sharing_x()
+        Chart { row_height, ..self.chart(name, title, panels) }.in_columns(2).sharing_x()
     }
 }
 
 fn strips_height(strips: usize) -> u32 {
-    52 + (24 * strips as u32).max(90)
+    52 + (28 * strips as u32).max(90)
 }
 
 /// Hit ratio, p99, failures and database load over time, with these named timelines on one axis.
@@ -191,7 +218,7 @@ pub(in crate::report) fn load_grid<'a>(
     let panel =
         |(title, tracks): &(&str, Tracks)| Panel { y: y.clone(), ..tracks.strips(&LOADS) }.titled(*title);
     let row_height = strips_height(strategies.min(MOST_STRATEGIES));
-    Chart { row_height, ..Chart::new(name, title, panels.iter().map(panel).collect()) }
-        .in_columns(panels.len().min(2))
-        .of_the_first(strategies)
+    let drawn = panels.iter().map(panel).collect();
+    let chart = panels.first().map(|(_, tracks)| tracks.chart(name, title, drawn));
+    Chart { row_height, ..chart.unwrap_or_default() }.in_columns(panels.len().min(2)).of_the_first(strategies)
 }

@@ -1,19 +1,18 @@
 //! Lines for one axis, heat maps for two, and small multiples of heat maps for more.
 
+use super::best::{precise, rank};
 use super::view::{Direction, Spot, View};
 use crate::analysis::Estimate;
 use crate::analysis::sweep::{Sweep, Unit};
 use crate::error::Result;
 use crate::report::chart::{Axis, Chart, Heat, Palette, Panel, Scale, Series, Style};
 use crate::report::numbers::{bare, to_shown_unit};
-use crate::report::{figure, title};
-use crate::scenario::Metric::{self, Collapsed};
+use crate::report::title;
+use crate::scenario::Metric::{self, Collapsed, HitRatio};
 
 /// Values that span more than this factor get a log scale.
 const WIDE: f64 = 30.0;
 const MOST_DOTS: usize = 30;
-/// A heat map with more cells than this on a side may have no room for their figures.
-const MOST_FIGURES: usize = 7;
 
 pub(super) fn of(sweep: &Sweep) -> Result<Vec<Chart>> {
     let (view, first) = (View::of(sweep)?, sweep.shown()[0]);
@@ -28,16 +27,14 @@ pub(super) fn of(sweep: &Sweep) -> Result<Vec<Chart>> {
         charts.extend(varies.then(|| spread(&view, first)));
     } else {
         for metric in metrics {
-            charts.push(heat_maps(&view, metric, metric.name(), heading(metric), |estimate| estimate.mean));
+            charts.push(heat_maps(&view, metric, metric.name(), heading(metric), Statistic::Mean));
         }
         let heading = format!("{}: standard deviation between runs", heading(first));
-        charts.extend(
-            varies.then(|| heat_maps(&view, first, "spread", heading, |estimate| estimate.deviation)),
-        );
+        charts.extend(varies.then(|| heat_maps(&view, first, "spread", heading, Statistic::Deviation)));
     }
     for chart in charts.iter_mut().filter(|_| view.is_coarse()) {
         chart.caption +=
-            " Neighbouring points are drawn as one, at the first one's value, with their highest mean.";
+            " Neighbouring points are drawn as one, at the first one's value, with their worst mean.";
     }
     let strategies = sweep.grid().strategy_names().len();
     Ok(charts.into_iter().map(|chart| chart.of_the_first(strategies)).collect())
@@ -168,45 +165,86 @@ fn columns_for(panels: usize) -> usize {
     if matches!(panels, 1 | 2 | 4) { panels.min(2) } else { 3 }
 }
 
-fn heat_maps(
-    view: &View<'_>,
-    metric: Metric,
-    name: &str,
-    title: String,
-    value: fn(&Estimate) -> f64,
-) -> Chart {
-    let shades = shared_axis(metric, view.all(metric).map(value).collect());
+/// What the cells of a heat map show.
+#[derive(Clone, Copy, PartialEq)]
+enum Statistic {
+    Mean,
+    Deviation,
+}
+
+fn heat_maps(view: &View<'_>, metric: Metric, name: &str, title: String, statistic: Statistic) -> Chart {
+    let value = |own: &Estimate| if statistic == Statistic::Mean { own.mean } else { own.deviation };
+    // Hit ratios all lie near 100%. What tells them apart is their misses, as a multiple of the fewest.
+    let is_of_misses = metric == HitRatio && statistic == Statistic::Mean;
+    let fewest_misses =
+        view.all(metric).map(|own| 1.0 - own.mean).filter(|share| *share > 0.0).fold(1.0, f64::min);
+    let depth =
+        |value: f64| if is_of_misses { (1.0 - value) / fewest_misses } else { value * to_shown_unit(metric) };
+    let has_collapsed = |spot: &Spot| metric != Collapsed && view.at(*spot, Collapsed).max > 0.0;
+    let maps = || {
+        (0..view.strategies.len())
+            .flat_map(|strategy| (0..view.facets.places).map(move |facet| (strategy, facet)))
+    };
+    let spots = |(strategy, facet): (usize, usize)| {
+        (0..view.up.places).flat_map(move |up| {
+            (0..view.across.places).map(move |across| Spot { strategy, facet, up, across })
+        })
+    };
+
+    let shaded = maps().flat_map(spots).filter(|spot| !has_collapsed(spot));
+    let mut values: Vec<f64> = shaded.map(|spot| value(&view.at(spot, metric))).collect();
+    values.sort_by(|a, b| depth(*a).total_cmp(&depth(*b)));
+    let ends = [values.first(), values.last()].map(|end| end.copied().unwrap_or(0.0));
+    let scale = scale_for(values.into_iter().map(depth));
+    let caption = format!(
+        "All panels share one {} scale.",
+        if scale == Scale::Linear { "even" } else { "logarithmic" }
+    );
+    let shades = Axis::new("", scale).between(depth(ends[0]), depth(ends[1]));
+
     let cell = |spot: Spot| {
         let (own, collapse) = (value(&view.at(spot, metric)), view.at(spot, Collapsed));
-        if collapse.max > 0.0 && metric != Collapsed {
-            return (f64::NAN, format!("{}/{}", collapse.count(), collapse.runs));
+        if has_collapsed(&spot) {
+            (f64::NAN, format!("{}/{}", collapse.count(), collapse.runs))
+        } else {
+            (depth(own), short(metric, own))
         }
-        (own * to_shown_unit(metric), short(metric, own))
     };
-    let panel = |strategy: usize, facet: usize| {
-        let row =
-            |up| (0..view.across.places).map(|across| cell(Spot { strategy, facet, up, across })).collect();
-        let heat = Some(Heat { cells: (0..view.up.places).map(row).collect(), shades: shades.clone() });
+    let panel = |map @ (strategy, facet): (usize, usize)| {
+        let spots: Vec<Spot> = spots(map).collect();
+        let cells =
+            spots.chunks(view.across.places).map(|row| row.iter().copied().map(cell).collect()).collect();
+        let best = if statistic == Statistic::Mean { best_cells(view, metric, &spots) } else { Vec::new() };
+        let heat =
+            Some(Heat { cells, shades: shades.clone(), ends: ends.map(|end| precise(metric, end)), best });
         let settings =
             view.facets.settings(facet).into_iter().map(|(path, at)| format!(", {path}={}", at.text));
         let title = view.strategies[strategy].clone() + &settings.collect::<String>();
         Panel { heat, ..Panel::new(named_axis(&view.across), named_axis(&view.up), []).titled(title) }
     };
-    let panels: Vec<Panel> = (0..view.strategies.len())
-        .flat_map(|strategy| (0..view.facets.places).map(move |facet| panel(strategy, facet)))
-        .collect();
+    let panels: Vec<Panel> = maps().map(panel).collect();
     // A strategy's facets start a row of their own where they can, and wide maps keep room for their figures.
-    let columns = columns_for(if view.facets.places > 1 { view.facets.places } else { panels.len() });
-    let columns = if view.across.places > 5 && view.facets.places == 1 { columns.min(2) } else { columns };
-    let row_height = 70 + (26 * view.up.places as u32).clamp(110, 300);
-    let values = || view.all(metric).map(value);
-    let [least, most] = [f64::min, f64::max].map(|end| figure(metric, values().reduce(end).unwrap_or(0.0)));
-    let caption = format!("Darker is more, from {least} to {most}, on one scale for all panels.");
-    let is_dense = view.across.places.max(view.up.places) > MOST_FIGURES;
-    let title = if is_dense { format!("{title}, from {least} (light) to {most} (dark)") } else { title };
-    let has_collapse = metric != Collapsed && view.all(Collapsed).any(|collapse| collapse.max > 0.0);
+    let columns = match (view.facets.places, view.across.places) {
+        (2.., _) => columns_for(view.facets.places),
+        (_, ..=5) => columns_for(panels.len()),
+        (_, ..=9) => panels.len().min(2),
+        _ => 1,
+    };
+    let row_height = 70 + (26 * view.up.places as u32).clamp(110, 420);
+    let has_collapse = maps().flat_map(spots).any(|spot| has_collapsed(&spot));
     let title = if has_collapse { format!("{title}; in orange, runs that collapsed") } else { title };
+    let marks = " A frame marks a panel's best cell, among those with the fewest failures.";
+    let caption = caption + if statistic == Statistic::Mean { marks } else { "" };
     Chart { row_height, ..Chart::new(name, title, panels) }.in_columns(columns).captioned(caption)
+}
+
+/// The best of these spots. If more than half are equally good, none stands out.
+fn best_cells(view: &View<'_>, metric: Metric, spots: &[Spot]) -> Vec<[usize; 2]> {
+    let rank_of = |spot: &Spot| rank(metric, |metric| view.at(*spot, metric));
+    let first = spots.iter().filter_map(rank_of).reduce(|best, own| if own < best { own } else { best });
+    let best = spots.iter().filter(|spot| first.is_some() && rank_of(spot) == first);
+    let best: Vec<_> = best.map(|spot| [spot.across, spot.up]).collect();
+    if 2 * best.len() > spots.len() { Vec::new() } else { best }
 }
 
 /// A figure that fits in a cell.
@@ -215,6 +253,7 @@ fn short(metric: Metric, value: f64) -> String {
         1e6.. => format!("{:.1}M", value / 1e6),
         9950.0.. => format!("{:.0}k", value / 1e3),
         1e3.. => format!("{:.1}k", value / 1e3),
+        _ if metric == HitRatio => precise(metric, value).replace('%', ""),
         _ => bare(metric, value),
     }
 }

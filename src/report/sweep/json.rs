@@ -1,7 +1,8 @@
 //! A sweep as JSON, made point by point as it is written.
 
+use super::rows;
 use crate::analysis::sweep::{Outcome, Point, Setting, Standing, Sweep, Unit, Vary};
-use crate::report::run::files::estimate_json;
+use crate::report::{Field, Row};
 use crate::scenario::Metric;
 use serde::ser::{Error, SerializeSeq};
 use serde::{Serialize, Serializer};
@@ -24,7 +25,7 @@ pub(super) struct Document<'a> {
 impl Document<'_> {
     pub fn of(sweep: &Sweep) -> Document<'_> {
         let axis = |axis: &Vary| {
-            let values: Value = axis.settings().iter().map(setting).collect();
+            let values: Value = axis.settings().iter().map(|own| rows::setting(own).json()).collect();
             json!({ "path": axis.path(), "values": values, "numbers": numbers(axis) })
         };
         let grid = sweep.grid();
@@ -37,14 +38,6 @@ impl Document<'_> {
             skipped_lines: grid.scenario().skipped().map(|skipped| skipped.lines),
             read_as: crate::report::inputs::about_file(grid.scenario()).into_iter().next(),
         }
-    }
-}
-
-fn setting(setting: &Setting) -> Value {
-    match (setting.unit, setting.text.parse::<u64>()) {
-        (Unit::Number, Ok(whole)) => json!(whole),
-        (Unit::Number, _) => json!(setting.number),
-        _ => json!(setting.text),
     }
 }
 
@@ -65,12 +58,17 @@ fn points<S: Serializer>(sweep: &Sweep, serializer: S) -> Result<S::Ok, S::Error
 }
 
 fn point(sweep: &Sweep, point: &Point<'_>) -> Value {
+    let metrics = [sweep.shown(), &[Metric::Collapsed]].concat();
     let strategy = |(outcome, standing): (&Outcome<'_>, Standing)| {
-        let figure = |metric: &Metric| (metric.name(), estimate_json(*metric, &outcome.estimate(*metric)));
-        let figures: Value = sweep.shown().iter().chain([&Metric::Collapsed]).map(figure).collect();
-        json!({ "name": outcome.strategy, "runs": outcome.runs(), "standing": standing.name(), "figures": figures })
+        let row =
+            Row::default().with("name", outcome.strategy).with("runs", Field::Count(outcome.runs() as u64));
+        let mut strategy = row.and(rows::standing(standing)).json();
+        strategy["figures"] = rows::means(outcome, &metrics).json();
+        strategy
     };
-    let at = sweep.grid().axes().iter().zip(&point.settings).map(|(axis, at)| (axis.path(), setting(at)));
     let strategies = point.outcomes.iter().zip(point.standings(sweep.shown()[0])).map(strategy);
-    Value::from_iter([("at", at.collect::<Value>()), ("strategies", strategies.collect())])
+    Value::from_iter([
+        ("at", rows::settings(sweep.grid(), &point.settings).json()),
+        ("strategies", strategies.collect()),
+    ])
 }

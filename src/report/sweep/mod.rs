@@ -1,9 +1,11 @@
 //! The report of `sweep`.
 
+mod best;
 mod calibration;
 mod charts;
 mod files;
 mod json;
+mod rows;
 mod summary;
 mod view;
 

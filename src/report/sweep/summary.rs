@@ -1,11 +1,12 @@
 //! What a sweep comes to, in sentences and tables.
 
-use super::calibration;
+use super::best::{self, Best, precise};
+use super::{calibration, rows};
 use crate::analysis::sweep::{Grid, Outcome, Point, Standing, Sweep, Unit};
 use crate::error::Result;
 use crate::report::inputs::about_file;
-use crate::report::numbers::bare;
-use crate::report::{Cell, Summary, Table, Tone, figure, number, title};
+use crate::report::numbers::{bare, count};
+use crate::report::{Row, Summary, Table, figure, number, title};
 use crate::scenario::{Metric, Override};
 
 /// A sweep with more rows than this gets a row for each strategy instead.
@@ -31,6 +32,7 @@ impl Points {
 #[derive(Default)]
 struct Record {
     name: String,
+    best: Option<Best>,
     leading: Points,
     alone: Points,
     failing: Points,
@@ -56,8 +58,9 @@ impl Record {
 
 pub(super) fn of(sweep: &Sweep) -> Result<Summary> {
     let (grid, metric) = (sweep.grid(), sweep.shown()[0]);
+    let record = |(name, best)| Record { name, best, ..Record::default() };
     let mut records: Vec<Record> =
-        grid.strategy_names().into_iter().map(|name| Record { name, ..Record::default() }).collect();
+        grid.strategy_names().into_iter().zip(best::of(sweep)?).map(record).collect();
     let is_small = grid.point_count() * records.len() <= MOST_ROWS;
     let mut listed = Vec::new();
     for point in sweep.points() {
@@ -100,11 +103,11 @@ fn verdict(sweep: &Sweep, records: &[Record]) -> Vec<String> {
     let lead = match (records, &leaders[..]) {
         _ if most == 0 => "Every strategy collapses at every point.".into(),
         ([Record { extremes: Some([(low, _), (high, _)]), .. }], _) if low == high => {
-            format!("{names}: {name} stays at {}.", figure(metric, *low))
+            format!("{names}: {name} stays at {}.", precise(metric, *low))
         }
         ([Record { extremes: Some(extremes), .. }], _) => {
             let [low, high] =
-                extremes.map(|(mean, at)| format!("{} ({})", figure(metric, mean), grid.label(at)));
+                extremes.map(|(mean, at)| format!("{} ({})", precise(metric, mean), grid.label(at)));
             format!("{names}: {name} goes from {low} to {high}.")
         }
         (_, [only]) if only.alone.count == most => {
@@ -115,19 +118,32 @@ fn verdict(sweep: &Sweep, records: &[Record]) -> Vec<String> {
         }
         _ => format!("By {name}, best or tied for best at {}: {names}.", share(most)),
     };
-    let trouble = |record: &Record| {
+    let best_values = |record: &Record| {
+        let Best { point, estimate, peers, .. } = record.best.filter(|_| records.len() > 1 && points > 1)?;
+        let (value, at) = (precise(metric, estimate.mean), grid.label(point));
+        Some(match peers {
+            _ if peers == points => format!("does equally well at every point ({value})"),
+            1 => format!("does best at {at} ({value})"),
+            _ => format!(
+                "does best at {at} ({value}), and as well at {}",
+                count((peers - 1) as f64, "other point")
+            ),
+        })
+    };
+    let about = |record: &Record| {
         let clause = |(what, Points { count, first }): (&str, Points)| match count {
             0 => None,
             _ if count == points => Some(format!("{what} at every point")),
             _ => Some(format!("{what} at {}, first at {}", share(count), grid.label(first))),
         };
         let troubles = [("fails requests", record.failing), ("collapses", record.collapsing)];
-        let clauses: Vec<String> = troubles.into_iter().filter_map(clause).collect();
+        let clauses: Vec<String> =
+            best_values(record).into_iter().chain(troubles.into_iter().filter_map(clause)).collect();
         (!clauses.is_empty()).then(|| format!("{} {}.", record.name, clauses.join("; ")))
     };
     let single = (grid.run_count() == (points * records.len()) as u64)
         .then(|| "Each point was run once, so there are no intervals and a difference may be chance.".into());
-    [lead].into_iter().chain(records.iter().filter_map(trouble)).chain(single).collect()
+    [lead].into_iter().chain(records.iter().filter_map(about)).chain(single).collect()
 }
 
 /// What was left out of the trace or rate files that axes name.
@@ -150,56 +166,58 @@ fn point_table(sweep: &Sweep, points: &[Point<'_>]) -> Table {
     if !sweep.shown().contains(&Metric::Collapsed) && outcomes().any(|outcome| outcome.collapses() > 0) {
         others.push(Metric::Collapsed);
     }
-    let axes = sweep.grid().axes().iter().map(|axis| axis.path().to_string());
-    let columns = axes
-        .chain(["strategy".into(), title(first), "range of runs".into()])
-        .chain(others.iter().copied().map(title))
-        .chain(is_contest.then(|| "standing".into()));
     let runs = points[0].outcomes[0].runs();
     let heading = match runs {
         _ if outcomes().any(|outcome| outcome.runs() != runs) => "Means, ± their 95% interval".into(),
         1 => "One run at each point".into(),
         _ => format!("Means of {} runs, ± their 95% interval", number(runs as f64)),
     };
-    let mut table = Table::new(heading, columns);
-    for point in points {
-        for (outcome, standing) in point.outcomes.iter().zip(point.standings(first)) {
-            let estimate = outcome.estimate(first);
-            let [low, high] = [estimate.min, estimate.max].map(|value| bare(first, value));
-            let mut lead = Cell::of_mean(first, estimate);
-            if let Some(margin) = estimate.margin.filter(|_| first != Metric::Collapsed && low != high) {
-                lead.text = format!("{} ± {}", bare(first, estimate.mean), figure(first, margin));
-            }
-            let range = if low == high { low } else { format!("{low}–{high}") };
-            let cells = (point.settings.iter().map(|setting| setting.text.as_str().into()))
-                .chain([outcome.strategy.into(), lead, range.into()])
-                .chain(others.iter().map(|metric| Cell::of_mean(*metric, outcome.estimate(*metric))))
-                .chain(is_contest.then(|| standing_cell(standing)));
-            table.push(cells);
+    let ranges: Vec<String> = outcomes().map(|outcome| range_of_runs(first, outcome)).collect();
+    let ranked = points.iter().flat_map(|point| {
+        point
+            .outcomes
+            .iter()
+            .zip(point.standings(first))
+            .map(move |(outcome, standing)| (point, outcome, standing))
+    });
+    let rows = ranked.zip(&ranges).map(|((point, outcome, standing), range)| {
+        let row = rows::settings(sweep.grid(), &point.settings).with("strategy", outcome.strategy);
+        let row = row.and(rows::means(outcome, &[first])).with("range of runs", range.as_str());
+        row.and(rows::means(outcome, &others)).and(if is_contest {
+            rows::standing(standing)
+        } else {
+            Row::default()
+        })
+    });
+    let mut table = Table::of_rows(heading, &rows.collect::<Vec<_>>());
+    // The figure that ranks the strategies also shows its interval. It follows the axes and the strategy.
+    for (row, estimate) in table.rows.iter_mut().zip(outcomes().map(|outcome| outcome.estimate(first))) {
+        let varies = first != Metric::Collapsed && bare(first, estimate.min) != bare(first, estimate.max);
+        if let Some(margin) = estimate.margin.filter(|_| varies) {
+            row[sweep.grid().axes().len() + 1].text =
+                format!("{} ± {}", bare(first, estimate.mean), figure(first, margin));
         }
     }
     table
 }
 
-fn standing_cell(standing: Standing) -> Cell {
-    let tone = match standing {
-        Standing::Best | Standing::Tie => Tone::Good,
-        Standing::Worse => Tone::Plain,
-        Standing::Collapsed => Tone::Bad,
-    };
-    Cell::toned(standing.name(), tone)
+fn range_of_runs(metric: Metric, outcome: &Outcome<'_>) -> String {
+    let estimate = outcome.estimate(metric);
+    let [low, high] = [estimate.min, estimate.max].map(|value| bare(metric, value));
+    if low == high { low } else { format!("{low}–{high}") }
 }
 
 fn strategy_table(sweep: &Sweep, records: &[Record]) -> Table {
     let (metric, points) = (sweep.shown()[0], number(sweep.grid().point_count() as f64));
-    let columns =
-        ["strategy", "lowest mean", "highest mean", "best at", "tied at", "fails at", "collapses at"];
+    let columns = ["strategy", "lowest mean", "highest mean", "wins", "ties", "has failures", "collapses"];
     let mut table =
         Table::new(format!("Over {points} points, by {}; summary.csv has each", title(metric)), columns);
-    for Record { name, leading, alone, failing, collapsing, extremes } in records {
-        let means = extremes.map(|ends| ends.map(|(mean, _)| figure(metric, mean))).unwrap_or_default();
+    for Record { name, leading, alone, failing, collapsing, extremes, .. } in records {
+        let means = extremes.map(|ends| ends.map(|(mean, _)| precise(metric, mean))).unwrap_or_default();
         let counts = [alone.count, leading.count - alone.count, failing.count, collapsing.count];
-        table.push([name.clone()].into_iter().chain(means).chain(counts.map(|count| number(count as f64))));
+        table.push(
+            [name.clone()].into_iter().chain(means).chain(counts.map(|points| count(points as f64, "point"))),
+        );
     }
     table
 }

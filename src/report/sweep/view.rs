@@ -1,7 +1,7 @@
 //! A sweep reduced to what a chart has room for.
 
 use crate::analysis::Estimate;
-use crate::analysis::sweep::{Setting, Sweep, Unit, Vary};
+use crate::analysis::sweep::{Setting, Sweep, Unit, Vary, badness};
 use crate::error::Result;
 use crate::report::chart::MOST_STRATEGIES;
 use crate::scenario::Metric;
@@ -73,7 +73,7 @@ pub(super) struct View<'a> {
     pub up: Direction<'a>,
     pub facets: Direction<'a>,
     pub strategies: Vec<String>,
-    /// Those that the sweep shows, and collapse.
+    /// Those that the sweep shows, and those that a rank needs.
     metrics: Vec<Metric>,
     estimates: Vec<Option<Estimate>>,
 }
@@ -103,7 +103,7 @@ impl<'a> View<'a> {
             up: Direction::new(&plane[1..], MOST_ON_A_SIDE),
             facets: Direction::new(others, MOST_FACETS),
             strategies: grid.strategy_names().into_iter().take(MOST_STRATEGIES).collect(),
-            metrics: [sweep.shown(), &[Metric::Collapsed]].concat(),
+            metrics: [sweep.shown(), &[Metric::Collapsed, Metric::FailedShare]].concat(),
             estimates: Vec::new(),
         };
         view.estimates = view.worst_estimates(sweep)?;
@@ -120,10 +120,11 @@ impl<'a> View<'a> {
             let [facet, up, across] = locators.each_ref().map(|locate| locate(&position));
             for (strategy, outcome) in point.outcomes.iter().take(self.strategies.len()).enumerate() {
                 let kept = &mut estimates[self.index(Spot { strategy, facet, up, across })..];
-                for (kept, own) in
-                    kept.iter_mut().zip(self.metrics.iter().map(|metric| outcome.estimate(*metric)))
-                {
-                    *kept = kept.filter(|kept| kept.mean >= own.mean).or(Some(own));
+                for (kept, &metric) in kept.iter_mut().zip(&self.metrics) {
+                    let own = outcome.estimate(metric);
+                    *kept = kept
+                        .filter(|kept| badness(metric, kept.mean) >= badness(metric, own.mean))
+                        .or(Some(own));
                 }
             }
         }
@@ -135,7 +136,7 @@ impl<'a> View<'a> {
         (row * self.across.places + across) * self.metrics.len()
     }
 
-    /// Of the points that share a spot, the estimate with the highest mean.
+    /// Of the points that share a spot, the estimate with the worst mean.
     pub fn at(&self, spot: Spot, metric: Metric) -> Estimate {
         let nth = self.metrics.iter().position(|own| *own == metric);
         nth.and_then(|nth| self.estimates[self.index(spot) + nth]).expect("every spot has a point")

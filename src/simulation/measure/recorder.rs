@@ -169,7 +169,7 @@ impl<'a> Recorder<'a> {
         self.paint_window(window);
         if let Ending::Failed = ending {
             self.note_trouble(at);
-            self.canvas.paint(at..at + Time::TICK, &Bucket { failed: 1, ..Bucket::default() });
+            self.canvas.note_failure(at);
         }
         if self.dashboard.is_some() || self.log.is_some() {
             self.note_end_in_detail(client.arrived, ending, at);
@@ -304,9 +304,7 @@ impl<'a> Recorder<'a> {
 
     #[inline]
     fn note_waiters(&mut self, now: Time, awaiting_worker: u32, awaiting_lock: u32) {
-        if now >= self.bucket_span.end {
-            self.leave_bucket(now);
-        }
+        self.advance_to(now);
         (self.awaiting_worker, self.awaiting_lock) = (awaiting_worker, awaiting_lock);
         self.bucket.app_waiting = self.bucket.app_waiting.max(self.app_waiters());
         self.recovery.set_waiting(now, self.app_waiters() + self.db.waiting > 0);
@@ -319,9 +317,7 @@ impl<'a> Recorder<'a> {
 
     #[inline(always)]
     pub fn note_db(&mut self, now: Time, load: Load) {
-        if now >= self.bucket_span.end {
-            self.leave_bucket(now);
-        }
+        self.advance_to(now);
         if load.running > self.bucket.db_running {
             self.bucket.db_running = load.running;
             self.requests.all.figures.raise(Metric::PeakDbRunning, load.running.into(), now);
@@ -336,6 +332,15 @@ impl<'a> Recorder<'a> {
             self.note_cpu(now, load.busy_cores);
         }
         self.db = load;
+    }
+
+    /// Brings the timeline up to `now`, before the length of a queue changes.
+    #[inline(always)]
+    fn advance_to(&mut self, now: Time) {
+        self.canvas.note_queues(now, [self.db.running, self.db.waiting, self.app_waiters()]);
+        if now >= self.bucket_span.end {
+            self.leave_bucket(now);
+        }
     }
 
     #[cold]
@@ -362,6 +367,7 @@ impl<'a> Recorder<'a> {
 
     pub fn finish(&mut self, now: Time, totals: &Totals<'_>) -> Run {
         let (plan, collapsed) = (self.plan, self.is_stuck || !totals.is_drained);
+        self.advance_to(now);
         self.leave_bucket(now);
         self.note_cpu(now, 0);
         self.note_cpu(now + secs(1), 0);

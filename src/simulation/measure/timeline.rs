@@ -1,11 +1,17 @@
 //! The load over time, in buckets that keep their peaks.
 
+use super::level::Level;
 use super::log::RequestLog;
-use crate::engine::{Time, ms};
+use crate::engine::{Time, ms, secs};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 const MOST_BUCKETS: usize = 2000;
 const MOST_MARKS: usize = 1000;
+/// Buckets of this width or more also keep their means. In narrower ones, a mean is much the same as the peak.
+const WIDE: Time = secs(2);
+/// Failures are noted in about the order of time, so only the latest seconds can still get more.
+const OPEN_SECONDS: usize = 1000;
 
 /// One step of a [`Timeline`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -21,6 +27,8 @@ pub struct Bucket {
     pub db_queries: u64,
     /// Requests that failed.
     pub failed: u64,
+    /// The most requests that failed in one whole second that overlaps the bucket.
+    pub failed_in_a_second: u64,
     /// The share of the cores in use, in the busiest second that overlaps the bucket.
     pub db_cpu: f64,
     /// The highest p99 of any second of arrivals that overlaps it. Zero if no request came.
@@ -34,6 +42,18 @@ pub struct Bucket {
 }
 
 impl Bucket {
+    /// Adds those of its figures that are measured by the second, as they held for so many `seconds`.
+    fn add_rates_to(&self, level: &mut Level, seconds: f64) {
+        let requests = self.rps * seconds;
+        level.db_cpu += self.db_cpu * seconds;
+        level.cache_load += self.cache_load * seconds;
+        level.p99_ms += self.p99_ms * seconds;
+        level.requests += requests;
+        level.hits += self.hit_ratio.map_or(0.0, |share| share * requests);
+        level.lookups += self.hit_ratio.map_or(0.0, |_| requests);
+        level.busy_s += if requests > 0.0 { seconds } else { 0.0 };
+    }
+
     #[inline]
     pub(super) fn absorb(&mut self, other: &Bucket) {
         self.db_running = self.db_running.max(other.db_running);
@@ -41,6 +61,7 @@ impl Bucket {
         self.app_waiting = self.app_waiting.max(other.app_waiting);
         self.db_queries += other.db_queries;
         self.failed += other.failed;
+        self.failed_in_a_second = self.failed_in_a_second.max(other.failed_in_a_second);
         self.db_cpu = self.db_cpu.max(other.db_cpu);
         self.p99_ms = self.p99_ms.max(other.p99_ms);
         self.rps = self.rps.max(other.rps);
@@ -71,6 +92,8 @@ pub struct Timeline {
     pub step: Time,
     /// The buckets.
     pub buckets: Vec<Bucket>,
+    /// The means in each bucket. Only a long run has them.
+    pub(crate) levels: Vec<Level>,
     /// What happened, in order of time. Those of a class past its first thousand are left out.
     pub marks: Vec<Mark>,
     /// For each series of `[observed]`, the run's mean in each of the file's buckets.
@@ -106,6 +129,7 @@ impl Timeline {
                 buckets.iter().for_each(|bucket| merged.absorb(bucket));
                 merged
             };
+            self.levels = self.levels.chunks(factor).map(|levels| levels.iter().sum()).collect();
             (self.buckets, self.step) =
                 (self.buckets.chunks(factor).map(merge).collect(), self.step * factor as i64);
         }
@@ -118,6 +142,10 @@ pub(super) struct Canvas {
     timeline: Timeline,
     end: Time,
     marks_by_class: Vec<usize>,
+    /// How many requests failed, by the start of the second.
+    failures: BTreeMap<Time, u64>,
+    /// Until when the means have the queues' lengths.
+    queues_until: Time,
 }
 
 impl Canvas {
@@ -127,6 +155,8 @@ impl Canvas {
             timeline: Timeline { start: span.start.floor_to(step), step, ..Timeline::default() },
             end,
             marks_by_class: Vec::new(),
+            failures: BTreeMap::new(),
+            queues_until: span.start,
         }
     }
 
@@ -139,17 +169,68 @@ impl Canvas {
         if time < self.end { time.floor_to(self.timeline.step) + self.timeline.step } else { Time::NEVER }
     }
 
+    /// The part of `span` that is watched, and the buckets that it overlaps.
+    #[inline]
+    fn overlap(&self, span: &Range<Time>) -> Option<(Range<Time>, Range<usize>)> {
+        let Timeline { start, step, .. } = self.timeline;
+        let (from, to) = (span.start.max(start), span.end.min(self.end));
+        let index = |at: Time| (at - start).steps_of(step) as usize;
+        (from < to).then(|| (from..to, index(from)..index(to - Time::TICK) + 1))
+    }
+
     /// Adds `bucket` to each one that overlaps `span`.
     pub fn paint(&mut self, span: Range<Time>, bucket: &Bucket) {
-        let Timeline { start, step, buckets, .. } = &mut self.timeline;
-        let (from, to) = (span.start.max(*start), span.end.min(self.end));
-        if from < to {
-            let (first, last) = (
-                (from - *start).steps_of(*step) as usize,
-                (to - Time::TICK - *start).steps_of(*step) as usize,
+        if let Some((_, overlapped)) = self.overlap(&span) {
+            let buckets = &mut self.timeline.buckets;
+            buckets.resize(buckets.len().max(overlapped.end), Bucket::default());
+            buckets[overlapped].iter_mut().for_each(|each| each.absorb(bucket));
+            self.add_to_means(span, |level, seconds| bucket.add_rates_to(level, seconds));
+        }
+    }
+
+    /// Calls `add` with each bucket's sums, and the seconds of `span` that fall into that bucket.
+    fn add_to_means(&mut self, span: Range<Time>, add: impl Fn(&mut Level, f64)) {
+        let Some((span, overlapped)) = self.overlap(&span).filter(|_| self.timeline.step >= WIDE) else {
+            return;
+        };
+        let Timeline { start, step, levels, .. } = &mut self.timeline;
+        levels.resize(levels.len().max(overlapped.end), Level::default());
+        for index in overlapped {
+            let from = *start + *step * index as i64;
+            add(&mut levels[index], (span.end.min(from + *step) - span.start.max(from)).as_secs());
+        }
+    }
+
+    /// From the last call until `now`, so many queries ran, loads waited for a connection, and requests waited in the app.
+    #[inline]
+    pub fn note_queues(&mut self, now: Time, lengths: [u32; 3]) {
+        if self.timeline.step >= WIDE {
+            let since = std::mem::replace(&mut self.queues_until, now);
+            self.add_to_means(since..now, |level, seconds| {
+                level.db_running += f64::from(lengths[0]) * seconds;
+                level.pool_waiting += f64::from(lengths[1]) * seconds;
+                level.app_waiting += f64::from(lengths[2]) * seconds;
+            });
+        }
+    }
+
+    pub fn note_failure(&mut self, at: Time) {
+        if self.is_watched() {
+            self.paint(at..at + Time::TICK, &Bucket { failed: 1, ..Bucket::default() });
+            *self.failures.entry(at.floor_to(secs(1))).or_default() += 1;
+            self.close_seconds(OPEN_SECONDS, Time::NEVER);
+        }
+    }
+
+    /// Paints the failures of all but the `kept` latest seconds, as far as `end`.
+    fn close_seconds(&mut self, kept: usize, end: Time) {
+        while self.failures.len() > kept
+            && let Some((second, failed_in_a_second)) = self.failures.pop_first()
+        {
+            self.paint(
+                second..end.min(second + secs(1)),
+                &Bucket { failed_in_a_second, ..Bucket::default() },
             );
-            buckets.resize(buckets.len().max(last + 1), Bucket::default());
-            buckets[first..=last].iter_mut().for_each(|each| each.absorb(bucket));
         }
     }
 
@@ -185,6 +266,10 @@ impl Canvas {
 
     pub fn finish(&mut self, end: Time) -> Timeline {
         self.paint(self.timeline.start..end, &Bucket::default());
+        self.close_seconds(0, self.timeline.end());
+        if self.timeline.step >= WIDE {
+            self.timeline.levels.resize(self.timeline.buckets.len(), Level::default());
+        }
         self.timeline.marks.sort_by_key(|mark| mark.at);
         self.timeline.marks.dedup();
         std::mem::take(&mut self.timeline).coarsened(MOST_BUCKETS)

@@ -34,7 +34,7 @@ fn grid(scenario: &Scenario, axes: &str) -> Result<Grid> {
     Grid::new(scenario, axes.split_whitespace().map(str::parse).collect::<Result<Vec<_>>>()?)
 }
 
-fn sweep(scenario: &Scenario, axes: &str) -> Sweep {
+pub fn sweep(scenario: &Scenario, axes: &str) -> Sweep {
     grid(scenario, axes).unwrap().run().unwrap()
 }
 

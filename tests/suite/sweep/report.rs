@@ -20,17 +20,21 @@ fn files_have_a_column_for_each_axis() {
     assert_eq!(summary.len(), 1 + 4 * 2 * Metric::ALL.len());
     assert_eq!(
         summary[0],
-        "traffic.rps,seed,cache.ttl,strategy,metric,runs,mean,ci95_low,ci95_high,sd,min,max"
+        "traffic.rps,seed,cache.ttl,strategy,metric,runs,mean,ci95_low,ci95_high,sd,min,max,cache.ttl_s"
     );
-    assert!(files["ranking.csv"].contains("\n100,5,90s,naive,worst_p99_ms,tie\n"));
+    assert!(files["ranking.csv"].contains("\n100,5,90s,naive,worst_p99_ms,tie,90\n"));
 }
 
 #[test]
 fn the_verdict_names_winners_ties_and_collapses() {
     let won = sweep(&small(""), "traffic.rps=1000,2000").summary();
-    assert_eq!(won.verdict, ["By worst 1 s p99, the best at every point: xfetch."]);
+    assert_eq!(won.verdict[0], "By worst 1 s p99, the best at every point: xfetch.");
     let tied = sweep(&small(""), "cache.ttl=1h,2h").summary();
-    assert_eq!(tied.verdict, ["By worst 1 s p99, a tie for best at every point: naive, xfetch."]);
+    assert_eq!(tied.verdict[0], "By worst 1 s p99, a tie for best at every point: naive, xfetch.");
+    assert_eq!(
+        tied.verdict[1..],
+        ["naive", "xfetch"].map(|name| format!("{name} does equally well at every point (1 ms)."))
+    );
     let collapsed = overloaded().summary().verdict.join(" ");
     assert!(collapsed.contains("collapses at 1 of 2 points, first at traffic.rps=1000"), "{collapsed}");
 }
@@ -97,4 +101,29 @@ fn every_kind_of_axis_can_be_drawn() {
             assert!(!svg.contains("NaN") && axes.split([' ', '=']).any(|word| svg.contains(word)), "{axes}");
         }
     }
+}
+
+#[test]
+fn times_and_shares_have_numeric_columns() {
+    let files = files(&sweep(&small("runs=1"), "db.pool_timeout=250ms,none strategy.jitter=1.5s,20%"));
+    let ends: Vec<_> =
+        files["runs.csv"].lines().map(|line| Vec::from_iter(line.rsplit(',').take(3))).collect();
+    assert_eq!(ends[0], ["strategy.jitter_share", "strategy.jitter_s", "db.pool_timeout_s"]);
+    assert_eq!([&ends[1], &ends[8]], [&["", "1.5", "0.25"], &["0.2", "", ""]]);
+}
+
+#[test]
+fn the_best_values_are_named_and_marked() {
+    // The longer the TTL and the quicker the query, the fewer the misses.
+    let scenario = small("traffic.rps=2000").with_strategies([Preset::Naive, Preset::Singleflight]);
+    let sweep = sweep(&scenario, "cache.ttl=1s,3s,2s db.query=50ms,2ms").showing([Metric::HitRatio]);
+    let verdict = sweep.summary().verdict;
+    assert!(verdict[1].starts_with("naive does best at cache.ttl=3s, db.query=2ms (99.8"), "{verdict:?}");
+    let heat = chart(&sweep.charts().unwrap(), "hit_ratio").panels[1].heat.clone().unwrap();
+    assert_eq!(heat.best, [[2, 0]]);
+    let depths = heat.cells.concat().into_iter().map(|(depth, _)| depth).collect::<Vec<_>>();
+    assert!(
+        depths[3] > 30.0 * depths[2] && heat.shades.scale == Scale::Log,
+        "shaded by the misses: {depths:?}"
+    );
 }
