@@ -52,7 +52,7 @@ impl SearchSteps {
     }
 
     pub fn of_key(scenario: &Scenario, vary: &Vary) -> Result<SearchSteps> {
-        let vary = vary.clone().rounded()?;
+        let vary = vary.clone().rounded(scenario)?;
         let values: Vec<_> = vary
             .settings()
             .iter()

@@ -1,17 +1,17 @@
 //! One of the strategies that a scenario compares.
 
+use super::custom::Custom;
 use crate::error::{Error, Result};
 use crate::schema::{self, Detail, FileValue, KeyInfo, Keys, Kind, keys, spelled_as_text};
 use crate::strategy::{Builtin, Code, Parts, Preset, Read, Strategy};
 use serde::{Serialize, Serializer};
 use std::fmt;
-use std::sync::Arc;
 use toml::{Table, Value};
 
 const MOST_PARTS_IN_A_NAME: usize = 3;
 
 /// A named strategy with its settings: a `[[strategy]]` table, or custom code.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Contender {
     /// Its name in tables and charts.
     pub name: String,
@@ -19,15 +19,10 @@ pub struct Contender {
     pub preset: Preset,
     /// Its settings.
     pub parts: Parts,
-    pub(super) custom: Option<Arc<dyn Code>>,
+    pub(super) custom: Option<Custom>,
 }
 
 impl Contender {
-    /// Your own code. The parts for lifetime, stale window and warming apply to it as to a preset.
-    pub fn custom(name: impl Into<String>, strategy: impl Strategy) -> Contender {
-        Contender { custom: Some(Arc::new(strategy)), ..Contender::from(Preset::Naive).named(name) }
-    }
-
     /// Under another name.
     pub fn named(self, name: impl Into<String>) -> Contender {
         Contender { name: name.into(), ..self }
@@ -67,11 +62,13 @@ impl Contender {
     }
 
     fn from_table(value: Value) -> Result<Contender> {
-        let mut table = schema::plain_table(value, Contender::kind().keys())?;
-        let Label { preset, name, custom } = schema::take_keys(Label::default(), &mut table)?;
-        if custom {
+        // This comes first, because the parameters of custom code are unknown keys here.
+        let mut keys = value.as_table().into_iter().flatten();
+        if keys.any(|(key, flag)| schema::plain_key(key) == "custom" && flag.as_bool() == Some(true)) {
             return Err(Error::about("custom", "this strategy is Rust code, which a file cannot hold"));
         }
+        let mut table = schema::plain_table(value, Contender::kind().keys())?;
+        let Label { preset, name, .. } = schema::take_keys(Label::default(), &mut table)?;
         let parts = schema::take_keys(preset.parts(), &mut table)?;
         Ok(Contender { name: name.unwrap_or(preset.name().into()), preset, parts, custom: None })
     }
@@ -80,13 +77,13 @@ impl Contender {
     #[inline(always)]
     pub(crate) fn chance(&self, read: &Read<'_>) -> f64 {
         match &self.custom {
-            Some(custom) => custom.chance(read),
+            Some(custom) => custom.code.chance(read),
             None => Strategy::chance(&Builtin, read),
         }
     }
 
     pub(crate) fn code(&self) -> &dyn Code {
-        self.custom.as_deref().unwrap_or(&Builtin)
+        self.custom.as_ref().map_or(&Builtin, |custom| &*custom.code)
     }
 }
 
@@ -103,17 +100,9 @@ impl From<Preset> for Contender {
     }
 }
 
-impl PartialEq for Contender {
-    fn eq(&self, other: &Contender) -> bool {
-        let address = |contender: &Contender| contender.custom.as_ref().map(|code| Arc::as_ptr(code).addr());
-        (&self.name, self.preset, &self.parts, address(self))
-            == (&other.name, other.preset, &other.parts, address(other))
-    }
-}
-
 impl fmt::Debug for Contender {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Contender").field(&self.name).field(&self.parts).finish()
+        f.debug_tuple("Contender").field(&self.name).field(&self.parts).field(&self.parameters()).finish()
     }
 }
 
@@ -147,14 +136,15 @@ impl FileValue for Contender {
     fn write(&self, detail: Detail) -> Option<Value> {
         let is_short = detail == Detail::Stated;
         let name = Some(self.name.clone()).filter(|name| !is_short || name != self.preset.name());
-        let label = Label { preset: self.preset, name, custom: self.is_custom() && !is_short };
+        let label = Label { preset: self.preset, name, custom: self.is_custom() };
         let mut table = schema::write_keys(&label, &Label::default(), Detail::InForce);
+        table.extend(self.parameters().iter().map(|it| (it.name().to_string(), it.written())));
         table.extend(schema::write_keys(&self.parts, &self.preset.parts(), detail));
         Some(table.into())
     }
 
     fn check(&self, _: &KeyInfo) -> Result<()> {
-        schema::check_keys(&self.parts)
+        schema::check_keys(&self.parts).and_then(|()| self.check_parameters())
     }
 }
 

@@ -4,6 +4,7 @@ mod builder;
 mod class;
 mod clock;
 mod contender;
+mod custom;
 mod event;
 mod file;
 mod files;
@@ -12,6 +13,7 @@ mod limits;
 mod metric;
 mod observed;
 mod overrides;
+mod parameters;
 #[cfg(any(test, feature = "cli"))]
 mod paths;
 mod place;
@@ -36,6 +38,7 @@ pub use metric::Metric;
 pub use observed::Observed;
 pub(crate) use observed::{Incident, Signal};
 pub use overrides::Override;
+pub use parameters::{Parameter, Parameters};
 #[cfg(feature = "cli")]
 pub(crate) use paths::{KeyPath, key_paths};
 pub use root::{Scenario, Start};
@@ -100,13 +103,8 @@ impl Scenario {
 
     /// The same scenario with some keys changed. Custom strategies carry over, and no file is read again.
     pub fn changed(&self, overrides: &[Override]) -> Result<Scenario> {
-        let mut changed = file::from_table(self.table(Detail::Stated), overrides)?;
-        let others = changed.classes.iter_mut().map(|class| &mut class.strategy);
-        let pinned = [&mut changed.traffic.strategy].into_iter().chain(others).zip(self.pinned_strategies());
-        let pinned = pinned.filter_map(|(new, old)| new.as_mut().zip(old));
-        for (new, old) in changed.strategies.iter_mut().zip(&self.strategies).chain(pinned) {
-            new.custom.clone_from(&old.custom);
-        }
+        let mut changed = self
+            .keeping_custom_code(overrides, |own, rest| file::from_table(own.table(Detail::Stated), rest))?;
         changed.take_inputs_from(self, overrides.iter().any(|change| change.touches("duration")))?;
         changed.validate()?;
         Ok(changed)

@@ -41,12 +41,17 @@ impl Override {
         steps.join(".")
     }
 
-    pub(super) fn apply(&self, table: &mut Table) -> Result<()> {
+    /// The value as TOML, or else as text.
+    pub(super) fn parsed(&self) -> Value {
         let is_text = matches!(Scenario::kind_at(&self.path), Some(Kind::Text));
         let value = self.value.parse().ok().filter(|value: &Value| !is_text || value.is_str());
-        let value = value.unwrap_or_else(|| self.value.as_str().into());
+        value.unwrap_or_else(|| self.value.as_str().into())
+    }
+
+    pub(super) fn apply(&self, table: &mut Table) -> Result<()> {
         let steps: Vec<&str> = self.path.split('.').collect();
-        set(table, &Scenario::kind(), &steps, &value).map_err(|message| Error::about(&self.path, message))
+        set(table, &Scenario::kind(), &steps, &self.parsed())
+            .map_err(|message| Error::about(&self.path, message))
     }
 
     /// Whether it gives a value to the key at `path`, or to a part of it.

@@ -9,7 +9,7 @@ mod values;
 mod words;
 
 pub(crate) use declare::{keys, kinds, spelled_as_text, words};
-pub(crate) use key::{KeyInfo, Kind, plain_key, plain_word};
+pub(crate) use key::{Bound, KeyInfo, Kind, plain_key, plain_word};
 pub(crate) use table::{Detail, Field, FileValue, Keys, check_keys, plain_table, take_keys, write_keys};
 pub(crate) use words::{read_word, text_of, words_of};
 

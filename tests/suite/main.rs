@@ -40,6 +40,7 @@ mod monitor_apps;
 #[cfg(feature = "capture")]
 mod observed;
 mod outages;
+mod parameters;
 mod properties;
 mod random_scenarios;
 #[cfg(feature = "capture")]

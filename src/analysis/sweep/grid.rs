@@ -63,7 +63,7 @@ impl Grid {
     /// Checks the scenario at every point, so that a bad value is refused before anything runs.
     pub fn new(scenario: &Scenario, axes: impl IntoIterator<Item = Vary>) -> Result<Grid> {
         scenario.validate()?;
-        let axes = axes.into_iter().map(|axis| axis.rounded()).collect::<Result<Vec<_>>>()?;
+        let axes = axes.into_iter().map(|axis| axis.rounded(scenario)).collect::<Result<Vec<_>>>()?;
         let points: f64 = axes.iter().map(|axis| axis.settings().len() as f64).product();
         if axes.is_empty() || points > Grid::MOST_POINTS as f64 {
             let most = Grid::MOST_POINTS;

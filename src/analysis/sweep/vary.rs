@@ -92,8 +92,10 @@ impl Vary {
     }
 
     /// Rounds a range's values if its key takes only whole numbers, and refuses a value that comes twice.
-    pub(in crate::analysis) fn rounded(mut self) -> Result<Vary> {
-        let takes_counts = matches!(Scenario::kind_at(&self.path), Some(Kind::Count));
+    pub(in crate::analysis) fn rounded(mut self, scenario: &Scenario) -> Result<Vary> {
+        let of_parameter = scenario.parameter_at(&self.path).map(|parameter| parameter.kind().clone());
+        let takes_counts =
+            matches!(of_parameter.or_else(|| Scenario::kind_at(&self.path)), Some(Kind::Count));
         let is_whole = |end: Option<&Setting>| {
             end.is_some_and(|end| end.unit == Unit::Number && end.number.fract() == 0.0)
         };

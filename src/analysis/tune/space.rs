@@ -127,7 +127,7 @@ impl Space {
             if search.vary[..index].iter().any(|earlier| earlier.plain_path() == path) {
                 return Err(Error::about(path, "is varied twice"));
             }
-            let asked = asked.clone().rounded()?;
+            let asked = asked.clone().rounded(scenario)?;
             match knobs.iter_mut().find(|knob| knob.path() == path) {
                 Some(usual) => *usual = asked,
                 None => knobs.push(asked),
