@@ -6,12 +6,11 @@ use crate::schema::Kind;
 use serde::Serialize;
 use toml::Value;
 
-#[derive(Serialize)]
 pub(super) struct Key {
     pub path: String,
     pub value: String,
-    meaning: String,
-    choices: Vec<&'static str>,
+    pub meaning: String,
+    pub choices: Vec<&'static str>,
 }
 
 pub(super) fn of(scenario: &Scenario) -> Result<Vec<Key>> {

@@ -2,9 +2,14 @@
 
 use super::{keys, sliders};
 use crate::analysis::Trouble;
+use crate::engine::Time;
 use crate::error::{Error, Result};
-use crate::scenario::{Override, Scenario, Start};
+use crate::scenario::{Event, Override, Scenario, Start};
+use crate::strategy::Preset;
 use serde::Deserialize;
+
+/// A run that grows with the TTL lasts so many of them at most.
+const MOST_TTLS: f64 = 3.0;
 
 /// What is explored.
 pub struct Source {
@@ -19,46 +24,64 @@ pub struct Source {
 }
 
 /// The state of the controls.
-#[derive(Clone, Default, Deserialize, PartialEq)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Settings {
     /// Paths and values, in the order in which they were set.
-    set: Vec<(String, String)>,
+    pub set: Vec<(String, String)>,
     /// The scenario's own, unless stated.
-    strategies: Option<Vec<String>>,
-    troubles: Vec<String>,
+    pub strategies: Option<Vec<String>>,
+    pub troubles: Vec<String>,
     /// The scenario's events that are switched off, counted from 0.
-    events_off: Vec<usize>,
+    pub events_off: Vec<usize>,
 }
 
 /// A scenario, and how the command line would make it.
 pub(super) struct Variant {
     pub scenario: Scenario,
+    /// The scenario with the ticked strategies, before the page changes any key.
+    pub chosen: Scenario,
+    /// The scenario's own events, those that are switched off included. A key such as `event.2.at` counts these.
+    pub own_events: Vec<Event>,
     words: Vec<String>,
+}
+
+impl Source {
+    /// Whether `path` is a key of a strategy that could be ticked, and that `scenario` does not have.
+    pub(super) fn is_switched_off(&self, path: &str, scenario: &Scenario) -> bool {
+        let is_about = |name: &str| path.starts_with(&format!("strategy.{name}."));
+        let own = self.scenario.strategies.iter().map(|each| each.name.as_str());
+        own.chain(Preset::ALL.iter().map(|preset| preset.name())).any(is_about)
+            && !scenario.strategies.iter().any(|each| is_about(&each.name))
+    }
 }
 
 impl Variant {
     pub fn new(source: &Source, settings: &Settings) -> Result<Variant> {
-        let mut variant = Variant { scenario: source.scenario.clone(), words: source.words.clone() };
-        settings.strategies.iter().try_for_each(|names| variant.choose(names))?;
-        let is_switched_off = |change: &&Override| {
-            let is_about = |name: &str| change.path.starts_with(&format!("strategy.{name}."));
-            change.path.matches('.').count() > 1
-                && source.scenario.strategies.iter().any(|each| is_about(&each.name))
-                && !variant.scenario.strategies.iter().any(|each| is_about(&each.name))
+        let scenario = source.scenario.clone();
+        let mut variant = Variant {
+            chosen: scenario.clone(),
+            scenario,
+            own_events: Vec::new(),
+            words: source.words.clone(),
         };
-        let asked: Vec<_> =
-            settings.set.iter().map(|(path, value)| Override::new(path, value.trim())).collect();
-        if !asked.is_empty() {
-            let known = keys::of(&source.scenario)?;
-            asked.iter().try_for_each(|change| keys::ensure_settable(&known, &change.path))?;
+        settings.strategies.iter().try_for_each(|names| variant.choose(names))?;
+        let is_on = |change: &Override, scenario: &Scenario| !source.is_switched_off(&change.path, scenario);
+        let first = source.strategy_changes.iter().filter(|change| is_on(change, &variant.scenario));
+        variant.change(&first.cloned().collect::<Vec<_>>())?;
+        variant.chosen = variant.scenario.clone();
+
+        let (chosen, mut changes) = (&variant.chosen, Vec::new());
+        let known = keys::of(chosen)?;
+        let asked = settings.set.iter().map(|(path, value)| Override::new(path, value.trim()));
+        for change in asked.filter(|change| is_on(change, chosen)) {
+            keys::ensure_settable(&known, &change.path)?;
+            let targets = sliders::targets(&change.path, chosen);
+            changes.extend(targets.into_iter().map(|path| Override::new(path, &change.value)));
         }
-        let mut changes: Vec<_> =
-            source.strategy_changes.iter().filter(|it| !is_switched_off(it)).cloned().collect();
-        for change in asked.iter().filter(|change| !is_switched_off(change)) {
-            changes.extend(sliders::aimed(change, &variant.scenario));
-        }
+        changes.extend(longer_run(chosen, &changes));
         variant.change(&changes)?;
+        variant.own_events.clone_from(&variant.scenario.events);
         let troubles = settings.troubles.iter().map(|name| name.parse()).collect::<Result<Vec<_>>>()?;
         variant.switch_events(&settings.events_off, &troubles)?;
         Ok(variant)
@@ -70,7 +93,7 @@ impl Variant {
 
     fn choose(&mut self, names: &[String]) -> Result<()> {
         if names.is_empty() {
-            return Err(Error::about("strategies", "switch on at least one"));
+            return Err(Error::about("strategies", "tick at least one"));
         }
         if !names.iter().eq(self.scenario.strategies.iter().map(|each| &each.name)) {
             let chosen =
@@ -111,4 +134,18 @@ impl Variant {
         }
         self.change(&changes)
     }
+}
+
+/// A run that outlasts its TTL is there to show expiries, so it grows with a longer TTL.
+/// It keeps its length if the page states one, or if its traffic has a length of its own.
+fn longer_run(scenario: &Scenario, changes: &[Override]) -> Option<Override> {
+    let value_of = |path| changes.iter().rfind(|change| change.path == path).map(|change| &change.value);
+    let ttl: Time = value_of("cache.ttl")?.trim_matches(['"', '\'']).parse().ok()?;
+    let ttls = scenario.duration.as_secs() / scenario.cache.ttl.as_secs();
+    let is_free =
+        value_of("duration").is_none() && scenario.traffic.rps.is_some() && scenario.observed.is_none();
+    let needed =
+        Time::from_secs((ttl.as_secs() * ttls.min(MOST_TTLS)).ceil().min(Scenario::LONGEST_RUN.as_secs()));
+    (is_free && ttls > 1.0 && ttl > scenario.cache.ttl && needed > scenario.duration)
+        .then(|| Override::new("duration", needed))
 }

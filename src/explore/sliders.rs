@@ -1,23 +1,21 @@
 //! The keys that always have a slider.
 
 use super::keys::spelled;
-use crate::engine::Time;
+use crate::engine::{Delay, Time};
 use crate::error::Result;
-use crate::scenario::{Contender, Override, Scenario};
+use crate::scenario::{Contender, Scenario};
 use crate::strategy::{Early, Span};
-use serde::Serialize;
 
 const BETA: &str = "strategy.beta";
 const JITTER: &str = "strategy.jitter";
 
-#[derive(Serialize)]
 pub(super) struct Slider {
-    path: &'static str,
-    label: &'static str,
+    pub path: &'static str,
+    pub label: &'static str,
     /// The values that it stops at, rising.
-    stops: Vec<String>,
+    pub stops: Vec<String>,
     /// The stop of the value in force.
-    position: usize,
+    pub position: usize,
 }
 
 impl Slider {
@@ -45,8 +43,8 @@ fn whole(low: i32, high: i32) -> Vec<(f64, String)> {
     round_numbers(low, high).filter(|number| number.fract() == 0.0).map(plain).collect()
 }
 
-/// The sliders, each at its value in `scenario`.
-pub(super) fn of(scenario: &Scenario) -> Result<Vec<Slider>> {
+/// The sliders, each at its value in `scenario`. `chosen` is that scenario before the page's changes.
+pub(super) fn of(scenario: &Scenario, chosen: &Scenario) -> Result<Vec<Slider>> {
     let Scenario { traffic, cache, db, app, .. } = scenario;
     let factors = || round_numbers(-1, 1).map(plain).collect();
     // A rate would replace a curve, a trace or pages.
@@ -61,16 +59,19 @@ pub(super) fn of(scenario: &Scenario) -> Result<Vec<Slider>> {
 
     // A query time keeps its spread.
     let mean = db.query.mean().as_secs();
-    let query = |seconds: f64| Ok((seconds, spelled(db.query.scaled(seconds / mean))?));
+    let query = |seconds: f64| Ok((seconds, spelled(rounded(db.query.scaled(seconds / mean)))?));
     let queries = round_numbers(-3, 1).map(query).collect::<Result<_>>()?;
 
-    let parts = |path| &users_of(path, scenario).next().unwrap_or(&scenario.strategies[0]).parts;
+    let parts = |path| {
+        let user = users_of(path, chosen).and_then(|users| scenario.strategies.get(*users.first()?));
+        &user.unwrap_or(&scenario.strategies[0]).parts
+    };
     let jitter = |span: Span| (span.of(cache.ttl).as_secs(), span.to_string());
     let jitters = [0, 1, 2, 5, 10, 15, 20, 30, 50, 75, 100].map(|share| jitter(Span::Percent(share.into())));
     Ok(vec![
         rate,
         Slider::new("cache.ttl", "TTL", time(cache.ttl), ttls),
-        Slider::new("db.query", "Query time", query(mean)?, queries),
+        Slider::new("db.query", "Query time", (mean, spelled(db.query)?), queries),
         Slider::new("db.pool", "Pool of each instance", plain(db.pool.into()), whole(0, 3)),
         Slider::new("app.instances", "Instances", plain(app.instance_count().into()), whole(0, 3)),
         Slider::new(BETA, "XFetch's beta", plain(parts(BETA).beta), factors()),
@@ -78,20 +79,26 @@ pub(super) fn of(scenario: &Scenario) -> Result<Vec<Slider>> {
     ])
 }
 
-/// The strategies that are about this key.
-fn users_of<'a>(path: &str, scenario: &'a Scenario) -> impl Iterator<Item = &'a Contender> {
-    scenario.strategies.iter().filter(move |Contender { parts, name, .. }| match path {
-        BETA => parts.early == Early::Exponential,
-        JITTER => parts.jitter.of(scenario.cache.ttl) > Time::ZERO || name == "jitter",
-        _ => false,
-    })
+fn rounded(delay: Delay) -> Delay {
+    match delay {
+        Delay::LogNormal { p50, p99 } => Delay::LogNormal { p50: p50.to_digits(3), p99: p99.to_digits(3) },
+        Delay::Uniform { min, max } => Delay::Uniform { min: min.to_digits(3), max: max.to_digits(3) },
+        other => other,
+    }
 }
 
-/// Beta and jitter go to the strategies that use them, if any does, so that `naive` stays naive.
-pub(super) fn aimed(change: &Override, scenario: &Scenario) -> Vec<Override> {
-    let own = |each: &Contender| {
-        Override::new(change.path.replacen('.', &format!(".{}.", each.name), 1), &change.value)
+/// For beta and jitter, the places of the strategies that use them.
+fn users_of(path: &str, scenario: &Scenario) -> Option<Vec<usize>> {
+    let is_user = |Contender { parts, name, .. }: &Contender| match path {
+        BETA => parts.early == Early::Exponential,
+        _ => parts.jitter.of(scenario.cache.ttl) > Time::ZERO || name == "jitter",
     };
-    let aimed: Vec<_> = users_of(&change.path, scenario).map(own).collect();
-    if aimed.is_empty() { vec![change.clone()] } else { aimed }
+    let users = (0..scenario.strategies.len()).filter(|place| is_user(&scenario.strategies[*place]));
+    matches!(path, BETA | JITTER).then(|| users.collect())
+}
+
+/// The keys that a field sets. Beta and jitter go only to the strategies that use them, so that `naive` stays naive.
+pub(super) fn targets(path: &str, scenario: &Scenario) -> Vec<String> {
+    let own = |place: usize| path.replacen('.', &format!(".{}.", scenario.strategies[place].name), 1);
+    users_of(path, scenario).map_or_else(|| vec![path.into()], |users| users.into_iter().map(own).collect())
 }

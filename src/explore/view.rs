@@ -1,8 +1,9 @@
 //! The answers to the page: its form, and the result of its settings.
 
 use super::settings::{Settings, Variant};
-use super::{Source, keys, pin, sliders};
-use crate::analysis::{Comparison, Control, Trouble, run_with};
+use super::tabs::{Asker, Tabs, locked};
+use super::{Source, form, pin};
+use crate::analysis::{Comparison, Control, run_with};
 use crate::engine::{Time, ms};
 use crate::error::{Error, Result};
 use crate::report::chart::Chart;
@@ -10,27 +11,28 @@ use crate::report::chart::readings::with_readings;
 use crate::report::run::observed_chart;
 use crate::report::{Report, full_summary, html};
 use crate::scenario::{Scenario, unused_keys};
-use crate::strategy::Preset;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 /// Enough for the pinned result and the last few moves.
 const RESULTS_KEPT: usize = 8;
 /// A zoom stops at this span.
 const SHORTEST_SPAN: Time = ms(10);
 
+/// The page's state, and what it wants to know of it.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Question {
-    /// When it was asked. Requests may overtake each other, and the latest must win.
-    asked_at: f64,
+    asker: Asker,
     settings: Settings,
+    /// The paths of the fields that the reader has added.
+    added: Vec<String>,
     pinned: Option<Settings>,
     /// Whether the first run will do, while the others are not done.
     is_preview: bool,
-    chart: Tab,
+    chart: Picture,
     /// From and to, in seconds.
     zoom: Option<(f64, f64)>,
     /// In pixels.
@@ -39,7 +41,7 @@ pub(super) struct Question {
 
 #[derive(Clone, Copy, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "kebab-case")]
-enum Tab {
+enum Picture {
     #[default]
     Stampede,
     Expiry,
@@ -51,57 +53,49 @@ enum Tab {
 
 pub(super) struct Viewer {
     source: Source,
-    /// The latest question's time, and its work.
-    latest: Mutex<(f64, Control)>,
+    tabs: Tabs,
     /// The last used first.
     results: Mutex<VecDeque<Arc<Comparison>>>,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Viewer {
     pub fn new(source: Source) -> Result<Viewer> {
-        Variant::new(&source, &Settings::default())?;
-        Ok(Viewer { source, latest: Mutex::default(), results: Mutex::default() })
+        source.scenario.changed(&source.strategy_changes)?;
+        Ok(Viewer { source, tabs: Tabs::default(), results: Mutex::default() })
     }
 
-    /// The controls, as they start.
-    pub fn form(&self) -> Result<Value> {
-        let scenario = Variant::new(&self.source, &Settings::default())?.scenario;
-        let own: Vec<&str> = scenario.strategies.iter().map(|each| each.name.as_str()).collect();
-        let others: Vec<_> =
-            Preset::ALL.iter().map(|it| it.name()).filter(|name| !own.contains(name)).collect();
-        Ok(json!({
-            "title": self.source.title,
-            "sliders": sliders::of(&scenario)?,
-            "keys": keys::of(&scenario)?,
-            "strategies": own,
-            "presets": others,
-            "events": scenario.events.iter().map(|it| format!("{} at {}", it.kind.name(), it.at)).collect::<Value>(),
-            "troubles": Trouble::ALL.map(Trouble::name),
-            "is_observed": scenario.observed.is_some(),
-        }))
+    /// The controls. The tab has moved on, so its work stops.
+    pub fn form(&self, question: &Question) -> Result<Value> {
+        self.stop(question)?;
+        form::of(&self.source, &question.settings, &question.added)
     }
 
-    pub fn progress(&self) -> String {
-        locked(&self.latest).1.progress().to_string()
+    pub fn stop(&self, question: &Question) -> Result<Value> {
+        self.tabs.take_over(&question.asker).map(|_| Value::Null)
     }
 
+    pub fn progress(&self, question: &Question) -> Result<Value> {
+        Ok(self.tabs.progress(&question.asker).into())
+    }
+
+    /// The result. It gets threads of its own, so that it never waits for the long work of another tab.
     pub fn view(&self, question: &Question) -> Result<Value> {
-        let control = self.take_over(question.asked_at)?;
-        let variant = Variant::new(&self.source, &question.settings)?;
-        let scenario = &variant.scenario;
-        let result = self.result(scenario, question.is_preview, &control)?;
-        let pinned = question.pinned.as_ref().map(|settings| {
-            self.result(&Variant::new(&self.source, settings)?.scenario, question.is_preview, &control)
-        });
-        let pinned = pinned.transpose()?;
+        let control = self.tabs.take_over(&question.asker)?;
+        let threads = rayon::ThreadPoolBuilder::new().build().map_err(Error::new)?;
+        threads.install(|| self.view_with(question, &control))
+    }
 
-        let mut chart = question.chart_of(&result, &control)?;
-        if let Some(pinned) = pinned.as_ref().filter(|_| question.chart == Tab::Stampede) {
-            pin::overlay(&mut chart, &question.chart_of(pinned, &control)?);
+    fn view_with(&self, question: &Question, control: &Control) -> Result<Value> {
+        let scenario = &Variant::new(&self.source, &question.settings)?.scenario;
+        let result = self.result(scenario, question.is_preview, control)?;
+        let pinned = question.pinned.as_ref().map(|settings| {
+            self.result(&Variant::new(&self.source, settings)?.scenario, question.is_preview, control)
+        });
+        let pinned = pinned.transpose().map_err(|error| error.at("the pinned result"))?;
+
+        let mut chart = question.chart_of(&result, control)?;
+        if let Some(pinned) = pinned.as_ref().filter(|_| question.chart == Picture::Stampede) {
+            pin::overlay(&mut chart, &question.chart_of(pinned, control)?);
         }
         let before = pinned.as_ref().map(|pinned| pinned.summary().tables).unwrap_or_default();
         let mut summary = full_summary(&*result);
@@ -111,20 +105,7 @@ impl Viewer {
             "chart": with_readings(&chart, question.width.clamp(320, 2000))?,
             "runs": result.strategies[0].runs.len(),
             "is_complete": is_complete(&result) && pinned.as_deref().is_none_or(is_complete),
-            "sliders": sliders::of(scenario)?,
-            "toml": scenario.to_short_toml()?,
-            "command": variant.command(),
         }))
-    }
-
-    /// Cancels the work on the question before, unless this one is the older.
-    fn take_over(&self, asked_at: f64) -> Result<Control> {
-        let mut latest = locked(&self.latest);
-        if asked_at < latest.0 {
-            return Err(Error::cancelled());
-        }
-        std::mem::replace(&mut *latest, (asked_at, Control::new())).1.cancel();
-        Ok(latest.1.clone())
     }
 
     fn result(&self, scenario: &Scenario, is_preview: bool, control: &Control) -> Result<Arc<Comparison>> {
@@ -145,22 +126,23 @@ impl Viewer {
 impl Question {
     fn chart_of(&self, result: &Comparison, control: &Control) -> Result<Chart> {
         let shown = result.charted();
-        let zoomed = || match self.zoom {
-            Some((from, to)) => {
-                let [from, to] = [from, to].map(|seconds| Time::from_secs(seconds.clamp(-1e8, 1e8)));
-                shown.zoomed(from..to.max(from + SHORTEST_SPAN), control)
-            }
+        let zoom = self.zoom.map(|(from, to)| {
+            let [from, to] = [from, to].map(|seconds| Time::from_secs(seconds.clamp(-1e8, 1e8)));
+            from..to.max(from + SHORTEST_SPAN)
+        });
+        let zoomed = || match zoom.clone() {
+            Some(span) => shown.zoomed(span, control),
             None => Ok(shown.clone().into_owned()),
         };
         match self.chart {
-            Tab::Stampede => Ok(zoomed()?.stampede_chart()),
-            Tab::Observed => {
+            Picture::Stampede => Ok(zoomed()?.stampede_chart()),
+            Picture::Observed => {
                 observed_chart(&zoomed()?).ok_or_else(|| Error::new("the scenario has no [observed]"))
             }
-            Tab::Load => Ok(zoomed()?.load_chart()),
-            Tab::Expiry => shown.expiry_chart_with(control),
-            Tab::CloseUp => shown.close_up_chart_with(control),
-            Tab::Latency => Ok(shown.latency_chart()),
+            Picture::Load => Ok(zoomed()?.load_chart()),
+            Picture::Expiry => shown.expiry_chart_with(zoom, control),
+            Picture::CloseUp => shown.close_up_chart_with(zoom, control),
+            Picture::Latency => Ok(shown.latency_chart()),
         }
     }
 }

@@ -19,6 +19,8 @@ const MEASURE: &str = "onload = () => {
     const facts = [...document.querySelectorAll('iframe')].map(({ contentDocument: page, contentWindow: view }) => {
         const all = selector => [...page.querySelectorAll(selector)];
         const top = element => element.getBoundingClientRect().top;
+        const charts = all('svg').filter(svg => svg.getBoundingClientRect().width > 0);
+        const scale = svg => svg.getScreenCTM().a;
         const lead = top(page.querySelector('.opening p, .verdict p'));
         return {
             verdict_first: lead < 150 && all('table, svg, pre').every(other => top(other) > lead),
@@ -26,7 +28,8 @@ const MEASURE: &str = "onload = () => {
             nothing_hidden: all('.wide').every(box => box.scrollWidth <= box.clientWidth + 1),
             offline: view.performance.getEntriesByType('resource').length == 0,
             injected: all('script, img').length,
-            legible_charts: all('svg').length > 0 && all('svg').every(svg => svg.clientWidth >= 600),
+            legible_charts: charts.length > 0 && charts.every(svg => scale(svg) >= (view.innerWidth == 700 ? 0.68 : 0.88)),
+            fits_paper: charts.every(svg => svg.getBoundingClientRect().height < 900),
             text: page.body.textContent,
             command: page.querySelector('.command').textContent,
         };
@@ -49,8 +52,9 @@ pub fn chromium_options() -> Vec<&'static str> {
 /// What the browser makes of a page on each of the screens.
 fn rendered(folder: &Path, page: &str) -> Vec<Value> {
     let frames = SCREENS.map(|(width, is_paper)| {
-        let page = page.replace("@media print", if is_paper { "@media all" } else { "@media print" });
-        format!("<iframe width={width} height=800 srcdoc=\"{}\"></iframe>", attribute(&page))
+        let on_paper = page.replace("@media print", "@media all").replace("@media screen", "@media print");
+        let page = if is_paper { &on_paper } else { page };
+        format!("<iframe width={width} height=800 srcdoc=\"{}\"></iframe>", attribute(page))
     });
     let harness = folder.join("harness.html");
     fs::write(&harness, format!("<meta charset=utf-8><script>{MEASURE}</script>{}", frames.concat()))
@@ -89,7 +93,9 @@ fn every_verb_s_page_reads_well_and_reproduces_itself() {
         let screens = rendered(&out, &page);
         for (facts, (width, is_paper)) in screens.iter().zip(SCREENS) {
             let required = ["verdict_first", "fits", "offline", "legible_charts"];
-            for fact in required.into_iter().chain(is_paper.then_some("nothing_hidden")) {
+            for fact in
+                required.into_iter().chain(["nothing_hidden", "fits_paper"].into_iter().filter(|_| is_paper))
+            {
                 assert_eq!(facts[fact], json!(true), "{fact} of {verb:?} at {width} pixels");
             }
             assert_eq!(facts["injected"], json!(0));

@@ -18,7 +18,7 @@ pub struct Args {
     /// Change a key of the scenario, such as traffic.rps=5000 or strategy.beta=2
     #[arg(long = "set", value_name = "PATH=VALUE")]
     overrides: Vec<Override>,
-    /// The port on 127.0.0.1 [default: any free one]
+    /// The port on 127.0.0.1 [default: 8642, or any free one if that is taken]
     #[arg(long)]
     port: Option<u16>,
     /// Print the address, and open no browser
@@ -35,8 +35,7 @@ pub fn perform(args: &Args) -> Result<ExitCode> {
     let words = file.clone().into_iter().chain(options).collect();
     let title = file.unwrap_or("flash sale".into());
 
-    let explorer =
-        Explorer::listen(Source { title, scenario, words, strategy_changes }, args.port.unwrap_or(0))?;
+    let explorer = Explorer::listen(Source { title, scenario, words, strategy_changes }, args.port)?;
     terminal::print(&format!("{}\n", explorer.url()))?;
     terminal::note("Open that address in a browser. Ctrl-C stops the server.");
     if !args.no_open && stdout().is_terminal() {

@@ -145,7 +145,7 @@ pub struct Axis {
     pub scale: Scale,
     /// Its ends.
     pub range: Option<(f64, f64)>,
-    /// If it is the time since the start of a run, the seconds in one of its units.
+    /// If it is time, the seconds in one of its units.
     pub seconds_per_unit: Option<f64>,
 }
 

@@ -5,17 +5,19 @@ use super::gauges::{HIT_RATIO, P99, latency_axis};
 use super::observed::observed_chart;
 use super::tracks::{Track, Tracks};
 use crate::analysis::{Comparison, Control, Replications};
+use crate::engine::Time;
 use crate::error::Result;
 use crate::report::chart::{Axis, Chart, MOST_STRATEGIES, Palette, Panel, Scale, Series, Style};
 use crate::report::number;
 use crate::scenario::Metric::*;
 use std::borrow::Cow;
+use std::ops::Range;
 
 impl Comparison {
     /// Every chart of its report.
     pub(super) fn all_charts(&self) -> Result<Vec<Chart>> {
         let shown = self.charted();
-        let close_ups = CloseUps::of(&shown, &Control::new())?;
+        let close_ups = CloseUps::of(&shown, None, &Control::new())?;
         let load = shown.load_chart_with(Some(&close_ups.first_moments()));
         let mut charts = Vec::from_iter(observed_chart(&shown));
         charts.extend([
@@ -83,20 +85,16 @@ impl Comparison {
 
     /// The seconds around each strategy's worst moment. It replays the runs.
     pub fn close_up_chart(&self) -> Result<Chart> {
-        self.charted().close_up_chart_with(&Control::new())
+        self.charted().close_up_chart_with(None, &Control::new())
     }
 
-    pub(crate) fn close_up_chart_with(&self, control: &Control) -> Result<Chart> {
-        Ok(CloseUps::of(self, control)?.chart())
+    pub(crate) fn close_up_chart_with(&self, zoom: Option<Range<Time>>, control: &Control) -> Result<Chart> {
+        Ok(CloseUps::of(self, zoom, control)?.chart())
     }
 
     /// The same comparison, with only this span in its timelines and at a finer grain. It replays the runs.
     #[cfg(feature = "cli")]
-    pub(crate) fn zoomed(
-        &self,
-        span: std::ops::Range<crate::engine::Time>,
-        control: &Control,
-    ) -> Result<Comparison> {
+    pub(crate) fn zoomed(&self, span: Range<Time>, control: &Control) -> Result<Comparison> {
         let mut zoomed = self.clone();
         for (each, timeline) in zoomed.strategies.iter_mut().zip(self.close_ups(|_| span.clone(), control)?) {
             // A replay stops early, so only the whole run has the means.

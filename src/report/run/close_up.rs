@@ -10,6 +10,7 @@ use crate::report::number;
 use crate::scenario::Metric::RecoveryS;
 use crate::scenario::Scenario;
 use crate::simulation::{Mark, Run, Timeline};
+use std::ops::Range;
 
 pub(super) const FAILURE: Colour = Colour(178, 24, 43);
 const ZERO: &str = "each one's worst moment";
@@ -28,8 +29,8 @@ pub(super) struct CloseUps<'a> {
 }
 
 impl<'a> CloseUps<'a> {
-    /// Replays the worst runs.
-    pub fn of(comparison: &'a Comparison, control: &Control) -> Result<Self> {
+    /// Replays the worst runs: around zero, or only the span that a reader has zoomed to.
+    pub fn of(comparison: &'a Comparison, zoom: Option<Range<Time>>, control: &Control) -> Result<Self> {
         let scenario = &comparison.scenario;
         let query = scenario.db.query.mean().max(scenario.cache.round_trip * 10);
         let reach = (query * 10).max(secs(1));
@@ -42,7 +43,9 @@ impl<'a> CloseUps<'a> {
         };
         let longest_lead = comparison.strategies.iter().filter_map(|each| lead(&each.worst)).max();
         let before = reach.scaled(0.15) + longest_lead.unwrap_or_default();
-        let span = |run: &Run| onset(scenario, run, reach) - before..onset(scenario, run, reach) + reach;
+        let shown = zoom.unwrap_or(Time::ZERO - before..reach);
+        let span =
+            |run: &Run| onset(scenario, run, reach) + shown.start..onset(scenario, run, reach) + shown.end;
         let all = comparison.strategies.iter().zip(comparison.close_ups(span, control)?).map(
             |(each, mut timeline)| {
                 let onset = onset(scenario, &each.worst, reach);

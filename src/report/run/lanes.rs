@@ -44,16 +44,18 @@ const LEGEND: [(Bar, &str, Colour); 6] = [
 impl Comparison {
     /// The hottest key's expiry under each strategy, request by request. It makes short runs of its own.
     pub fn expiry_chart(&self) -> Result<Chart> {
-        self.charted().expiry_chart_with(&Control::new())
+        self.charted().expiry_chart_with(None, &Control::new())
     }
 
-    pub(crate) fn expiry_chart_with(&self, control: &Control) -> Result<Chart> {
+    /// With a `zoom`, it shows only that span around the expiry, and keeps its lanes.
+    pub(crate) fn expiry_chart_with(&self, zoom: Option<Range<Time>>, control: &Control) -> Result<Chart> {
         let expiry = Expiry::of(self, control)?;
         let scenes = expiry.scenario.strategies.iter().zip(&expiry.logs);
         let scenes: Vec<_> = scenes.map(|(strategy, log)| Scene::new(&expiry, strategy, log)).collect();
         let needed = scenes.iter().map(|scene| (scene.zero - scene.reload).steps_of(expiry.gap()) + LEAD_IN);
         let before = needed.filter(|count| BEFORE.contains(count)).max().unwrap_or(*BEFORE.start());
-        let scenes: Vec<_> = scenes.into_iter().map(|scene| scene.framed(&expiry, before)).collect();
+        let scenes: Vec<_> =
+            scenes.into_iter().map(|scene| scene.framed(&expiry, before, zoom.as_ref())).collect();
         let top = if scenes.iter().any(|scene| scene.chance().is_some()) { CHANCE.end } else { CHANCE.start };
         let panels: Vec<_> = scenes.iter().map(|scene| scene.panel(top)).collect();
         let columns = if matches!(panels.len(), 1 | 2 | 4) { panels.len().min(2) } else { 3 };
@@ -98,11 +100,13 @@ impl<'a> Scene<'a> {
     }
 
     /// From so many requests before the expiry. Some rules refresh long before that, which is then shown instead.
-    fn framed(self, expiry: &Expiry, before: i64) -> Self {
+    fn framed(self, expiry: &Expiry, before: i64, zoom: Option<&Range<Time>>) -> Self {
         let (gap, usual) = (expiry.gap(), self.zero - expiry.gap() * before);
         let start = if self.reload < usual { (self.reload - gap * before).max(Time::ZERO) } else { usual };
         let span = start..start + gap * (before + AFTER);
-        Scene { answers: expiry.answers(self.log, &span), span, ..self }
+        let answers = expiry.answers(self.log, &span);
+        let span = zoom.map_or(span, |zoom| self.zero + zoom.start..self.zero + zoom.end);
+        Scene { answers, span, ..self }
     }
 
     fn x(&self, at: Time) -> f64 {
@@ -127,6 +131,7 @@ impl<'a> Scene<'a> {
         series.extend(chance);
         let x = Axis::new("time from the expiry (s)", Scale::Linear)
             .between(self.x(self.span.start), self.x(self.span.end));
+        let x = Axis { seconds_per_unit: Some(1.0), ..x };
         let y = Axis::new("", Scale::Labelled(labels)).between(-0.02, top + 0.02);
         let title =
             self.strategy.name.clone() + if self.strategy.parts.shared { "" } else { ", one instance" };
@@ -204,7 +209,7 @@ impl<'a> Scene<'a> {
             (0..=100).map(point),
         );
         curve.band = curve.points.iter().map(|(x, y)| (*x, CHANCE.start, *y)).collect();
-        curve.points.iter().any(|(_, y)| *y > CHANCE.start).then_some(curve)
+        (from < to && curve.points.iter().any(|(_, y)| *y > CHANCE.start)).then_some(curve)
     }
 
     fn marks(&self) -> Vec<(f64, String)> {
@@ -216,7 +221,8 @@ impl<'a> Scene<'a> {
 
     fn note(&self) -> String {
         let count = |outcome| self.answers.iter().filter(|answer| answer.outcome == outcome).count();
-        let queries = self.log.queries.iter().filter(|query| self.span.contains(&query.arrived)).count();
+        let has_a_lane = |arrived: Time| self.answers.iter().any(|answer| answer.arrived == arrived);
+        let queries = self.log.queries.iter().filter(|query| has_a_lane(query.arrived)).count();
         let others = [
             (count(Some(Outcome::Waited)), "waited"),
             (count(Some(Outcome::Stale)), "old"),

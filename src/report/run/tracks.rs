@@ -80,7 +80,6 @@ impl Tracks {
     /// For timelines whose zero is not the start of the run, but `moment`.
     pub fn counted_from(mut self, moment: &str) -> Self {
         self.axis.label = self.axis.label.replace("time", &format!("time from {moment}"));
-        self.axis.seconds_per_unit = None;
         self
     }
 

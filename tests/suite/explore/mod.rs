@@ -29,7 +29,7 @@ impl Served {
     }
 
     fn explore(place: &Place, words: &str) -> Served {
-        Served::start(&mut place.command(&format!("explore --no-open {words}")), "http://127.0.0.1:")
+        Served::start(&mut place.command(&format!("explore --no-open --port 0 {words}")), "http://127.0.0.1:")
     }
 
     fn host(&self) -> String {

@@ -33,6 +33,7 @@ fn a_slider_gives_the_figure_of_the_command_line_and_a_pin_keeps_the_old_one() {
     assert_eq!(browser.eval("one('svg').textContent.includes('pinned')"), true);
 
     browser.press("#new-key", &format!("app.timeout{ENTER}"));
+    browser.until("document.activeElement.id == 'app.timeout'");
     browser.press("[id='app.timeout']", &format!("{SELECT_ALL}none{ENTER}"));
     browser.until(&format!("{NAIVE_FAILED}.firstChild.data == '0'"));
 }
@@ -57,6 +58,15 @@ fn a_drag_zooms_and_so_does_the_keyboard() {
     browser.press("#unzoom", ENTER);
     browser.until("one('#unzoom').disabled");
     assert_eq!(span(), whole);
+
+    browser.press("#tabs :checked", RIGHT);
+    browser.until("one('#picture').ariaLabel.startsWith('One expiry')");
+    let middle = "(({ x, y, height }) => [x + 200, y + height / 2].map(Math.round))";
+    browser.tap(
+        serde_json::from_value(browser.eval(&format!("{middle}(one('svg').getBoundingClientRect())")))
+            .unwrap(),
+    );
+    browser.until("!one('#tip').hidden && /^-?[\\d.]+ s$/.test(one('#tip').innerText)");
 }
 
 #[test]
@@ -84,6 +94,8 @@ fn a_name_that_is_markup_stays_text_and_the_page_fits_a_phone() {
         browser.eval("[all('tbody tr')[1].cells[0].textContent, all('#own label')[1].textContent]"),
         json!([MARKUP, MARKUP])
     );
+    let names = "all('svg text').filter(it => it.textContent.trim() == 'naive').length";
+    assert_eq!(browser.eval(names), 3, "each of a strategy's panels has its name");
     for _ in 0..5 {
         let shown = browser.eval("one('#picture').ariaLabel");
         assert_eq!(browser.eval("[all('img, svg b').length, all('svg').length]"), json!([0, 1]), "{shown}");
@@ -95,4 +107,50 @@ fn a_name_that_is_markup_stays_text_and_the_page_fits_a_phone() {
     let hosts = browser
         .eval("[...new Set(performance.getEntriesByType('resource').map(it => new URL(it.name).host))]");
     assert_eq!(hosts, json!([served.host()]));
+}
+
+#[test]
+#[ignore = "needs Chromium and ChromeDriver"]
+fn a_reload_and_back_keep_the_changes_and_the_pin() {
+    let (browser, _served, _place) = opened();
+    let pool_is = |pool: u32| browser.until(&format!("one(`[id='db.pool']`)?.value == {pool}"));
+    browser.press("[id='db.pool']", &format!("{SELECT_ALL}7{ENTER}"));
+    browser.until("one('#command').textContent.includes('db.pool=7')");
+    browser.press("#pin", ENTER);
+    browser.press("[id='db.pool']", &format!("{SELECT_ALL}1{ENTER}"));
+    browser.press("#new-key", &format!("db.cores{ENTER}"));
+    browser.until("one(`[id='db.cores']`)");
+    let page = browser.eval("document.body.innerText");
+    assert!(page.as_str().unwrap().contains("Pinned: db.pool = 7"), "{page}");
+
+    browser.go("refresh");
+    pool_is(1);
+    assert_eq!(browser.eval("document.body.innerText"), page);
+    browser.press(".field:last-child button", ENTER);
+    browser.until("!one(`[id='db.cores']`)");
+    browser.press("#restore", ENTER);
+    pool_is(7);
+    browser.go("back");
+    pool_is(1);
+    browser.press("#reset", ENTER);
+    pool_is(3);
+    assert_eq!(browser.eval("[location.hash, one('#pinned').hidden]"), json!(["", true]));
+}
+
+#[test]
+#[ignore = "needs Chromium and ChromeDriver"]
+fn a_copy_during_a_run_is_of_the_new_scenario_and_old_figures_fade() {
+    let (browser, _served, _place) = opened();
+    browser.command(
+        "Browser.grantPermissions",
+        json!({ "permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"] }),
+    );
+    browser.press("[id='duration']", &format!("{SELECT_ALL}300d{ENTER}"));
+    browser.press("#copy-command", ENTER);
+    browser.until_even_if_busy("one('#status').textContent == 'Copied.'");
+    assert_eq!(
+        browser.eval("navigator.clipboard.readText()"),
+        "stampede run shop.toml --set 'duration=300d'"
+    );
+    assert_eq!(browser.eval("[document.body.ariaBusy, all('.stale').length]"), json!(["true", 2]));
 }

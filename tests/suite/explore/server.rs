@@ -19,6 +19,18 @@ fn view(served: &Served, question: Value) -> Value {
     answer
 }
 
+/// The controls under these settings.
+#[track_caller]
+fn form(served: &Served, settings: Value) -> Value {
+    let (status, answer) = served.post("/form", &json!({ "settings": settings }));
+    assert_eq!(status, 200, "{settings}: {answer}");
+    answer
+}
+
+fn field<'a>(form: &'a Value, path: &str) -> &'a Value {
+    form["fields"].as_array().unwrap().iter().find(|field| field["path"] == path).expect(path)
+}
+
 fn scenario(answer: &Value) -> Scenario {
     Scenario::from_toml(answer["toml"].as_str().unwrap()).unwrap()
 }
@@ -27,7 +39,7 @@ fn scenario(answer: &Value) -> Scenario {
 fn it_answers_its_own_page_alone() {
     let (_place, served) = shop("");
     let (own, port) = (served.host(), served.port);
-    let status = |request, headers: String| served.send(request, &headers, "").0;
+    let status = |request, headers: String| served.send(request, &headers, "{}").0;
     assert_eq!(status("GET /", format!("Host: {own}\r\n")), 200);
     assert_eq!(
         status("POST /form", format!("Host: localhost:{port}\r\nOrigin: http://localhost:{port}\r\n")),
@@ -73,15 +85,15 @@ fn its_command_and_its_file_give_its_figures() {
         "strategies": ["naive", "jitter", "xfetch", "rails"],
         "troubles": ["flush", "slow-db"],
     });
-    let answer = view(&served, json!({ "settings": settings }));
-    let command = answer["command"].as_str().unwrap();
+    let (answer, form) = (view(&served, json!({ "settings": settings })), form(&served, settings));
+    let command = form["command"].as_str().unwrap();
     let failed = by_command(&place, command, "naive", "failed");
     assert!(
         failed != "0" && answer["summary"].as_str().unwrap().contains(&format!(">{failed}<")),
         "{failed}"
     );
     let resolved = Scenario::read(place.path("stampede-out/shop/resolved.toml"), &[]).unwrap();
-    assert_eq!(resolved.to_toml(), scenario(&answer).to_toml());
+    assert_eq!(resolved.to_toml(), scenario(&form).to_toml());
 
     let parts = |name| resolved.contender(name).unwrap().parts;
     assert_eq!((parts("xfetch").beta, parts("naive").beta), (3.0, 1.0));
@@ -92,9 +104,12 @@ fn its_command_and_its_file_give_its_figures() {
 }
 
 #[test]
-fn every_trouble_chart_and_stop_of_a_slider_works() {
+fn every_trouble_and_chart_works() {
     let (_place, served) = shop("--set runs=1 --set db.query={p50='50ms',p99='200ms'}");
-    let ask = |settings: Value| view(&served, json!({ "settings": settings }));
+    let ask = |settings: Value| {
+        view(&served, json!({ "settings": settings }));
+        form(&served, settings)
+    };
     let usual = scenario(&ask(json!({ "strategies": ["mutex"] })));
     for trouble in Trouble::ALL.map(Trouble::name) {
         assert_ne!(scenario(&ask(json!({ "troubles": [trouble], "strategies": ["mutex"] }))), usual);
@@ -103,13 +118,59 @@ fn every_trouble_chart_and_stop_of_a_slider_works() {
         let question = json!({ "chart": chart, "pinned": { "set": [["cache.ttl", "5s"]] }, "zoom": [9, 11] });
         assert!(!view(&served, question)["chart"]["plots"].as_array().unwrap().is_empty(), "{chart}");
     }
-    for slider in served.post("/form", &json!(null)).1["sliders"].as_array().unwrap() {
-        for stop in slider["stops"].as_array().unwrap() {
-            let change =
-                stampede_sim::Override::new(slider["path"].as_str().unwrap(), stop.as_str().unwrap());
-            usual.changed(&[change]).unwrap();
+}
+
+#[test]
+fn every_stop_of_every_slider_suits_the_built_in_page() {
+    let place = Place::empty();
+    let served = Served::explore(&place, "--set db.query={p50='77ms',p99='333ms'}");
+    for field in form(&served, json!({}))["fields"].as_array().unwrap() {
+        for stop in field["slider"]["stops"].as_array().into_iter().flatten() {
+            let settings = json!({ "set": [[field["path"], stop]], "strategies": ["jitter", "xfetch"] });
+            assert_eq!(form(&served, settings)["faults"], json!({}), "{stop}");
+            assert!(stop.as_str().unwrap().len() < 38, "{stop} does not fit in its field");
         }
     }
+    let longer = form(&served, json!({ "set": [["cache.ttl", "5m"]] }));
+    assert_eq!(field(&longer, "duration")["value"], "15m", "three TTLs, as before the change");
+    assert!(longer["command"].as_str().unwrap().contains("duration=15m"));
+}
+
+#[test]
+fn each_bad_value_is_charged_to_its_own_field() {
+    let place = Place::empty();
+    let served = Served::explore(&place, "");
+    let set = [
+        ("duration", "3m"),
+        ("cache.ttl", "5m"),
+        ("db.pool", "7"),
+        ("traffic.rps", "many"),
+        ("strategy.beta", "-1"),
+    ];
+    let form = form(&served, json!({ "set": set, "strategies": [] }));
+    let faulty: Vec<_> = form["faults"].as_object().unwrap().keys().collect();
+    assert_eq!(faulty, ["cache.ttl", "strategies", "strategy.beta", "traffic.rps"]);
+    assert!(
+        form["faults"]["cache.ttl"].as_str().unwrap().starts_with("event.1.at: must be before the run ends")
+    );
+    assert_eq!((&field(&form, "db.pool")["value"], &form["command"]), (&json!("7"), &Value::Null));
+}
+
+#[test]
+fn every_field_shows_the_value_in_force() {
+    let (_place, served) = shop("");
+    let set = [
+        ("strategy.beta", "2"),
+        ("strategy.xfetch.beta", "3"),
+        ("strategy.jitter", "50%"),
+        ("strategy.rails.poll", "9ms"),
+    ];
+    let ticked = form(&served, json!({ "set": set, "strategies": ["naive", "xfetch", "rails"] }));
+    let values = set.map(|(path, _)| field(&ticked, path)["value"].clone());
+    assert_eq!(values, ["3", "3", "", "9ms"]);
+    assert_eq!(field(&ticked, "strategy.jitter")["is_idle"], true);
+    assert_eq!(scenario(&ticked).strategies[0], stampede_sim::Preset::Naive.into());
+    assert_eq!(field(&form(&served, json!({ "set": set })), "strategy.rails.poll")["is_idle"], true);
 }
 
 #[test]
@@ -120,18 +181,38 @@ fn a_preview_has_one_run_until_all_are_done() {
 }
 
 #[test]
-fn a_new_move_cancels_the_old_work() {
+fn a_tab_s_work_ends_with_its_next_move_or_its_closing_and_with_no_other_tab_s() {
     let (_place, served) = shop("");
-    let endless = json!({ "asked_at": 1, "settings": { "set": [["runs", "100000"], ["duration", "1h"]] } });
-    std::thread::scope(|scope| {
-        let old = scope.spawn(|| served.post("/view", &endless).0);
-        while !served.post("/progress", &json!(null)).1.as_str().unwrap().contains(" of ") {
+    let by = |tab: &str, turn: u32| json!({ "asker": { "tab": tab, "turn": turn } });
+    for (tab, path) in [("moved", "/form"), ("closed", "/stop")] {
+        let mut endless = by(tab, 1);
+        endless["settings"] = json!({ "set": [["runs", "100000"], ["duration", "1h"]] });
+        std::thread::scope(|scope| {
+            let old = scope.spawn(|| served.post("/view", &endless).0);
+            let is_at_work = || served.post("/progress", &by(tab, 1)).1.as_str().unwrap().contains(" of ");
+            while !is_at_work() {
+                assert!(!old.is_finished());
+            }
+            view(&served, by("other", 5));
             assert!(!old.is_finished());
-        }
-        view(&served, json!({ "asked_at": 2 }));
-        assert_eq!(old.join().unwrap(), 409);
-    });
-    assert_eq!(served.post("/view", &endless).0, 409, "it came after a later one");
+            assert_eq!(served.post(path, &by(tab, 2)).0, 200);
+            assert_eq!(old.join().unwrap(), 409);
+        });
+        assert_eq!(served.post("/view", &endless).0, 409, "it came after a later one");
+    }
+}
+
+#[test]
+fn the_charts_of_one_moment_can_be_zoomed() {
+    let (_place, served) = shop("--set runs=1");
+    for chart in ["expiry", "close-up"] {
+        let question =
+            json!({ "settings": { "strategies": ["xfetch"] }, "chart": chart, "zoom": [-0.05, 0.1] });
+        let seconds = view(&served, question)["chart"]["plots"][0]["seconds"].clone();
+        // A replay has whole buckets of a millisecond.
+        let ends = serde_json::from_value::<[f64; 2]>(seconds).unwrap();
+        assert!((ends[0] + 0.05).abs() <= 1e-3 && (ends[1] - 0.1).abs() <= 1e-3, "{chart}: {ends:?}");
+    }
 }
 
 #[test]

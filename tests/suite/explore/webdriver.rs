@@ -41,10 +41,23 @@ impl Browser {
 
     pub fn resize(&self, width: u32) {
         let size = json!({ "width": width, "height": 1200, "deviceScaleFactor": 1, "mobile": false });
-        self.call(
-            "/goog/cdp/execute",
-            json!({ "cmd": "Emulation.setDeviceMetricsOverride", "params": size }),
-        );
+        self.command("Emulation.setDeviceMetricsOverride", size);
+    }
+
+    /// A command of Chromium's own protocol.
+    pub fn command(&self, name: &str, parameters: Value) {
+        self.call("/goog/cdp/execute", json!({ "cmd": name, "params": parameters }));
+    }
+
+    /// Presses the browser's button: `back`, `forward` or `refresh`.
+    pub fn go(&self, button: &str) {
+        self.call(&format!("/{button}"), json!({}));
+    }
+
+    pub fn tap(&self, [x, y]: [i64; 2]) {
+        let actions = json!([{ "type": "pointerMove", "x": x, "y": y }, { "type": "pointerDown", "button": 0 }, { "type": "pointerUp", "button": 0 }]);
+        let finger = json!({ "type": "pointer", "id": "finger", "parameters": { "pointerType": "touch" }, "actions": actions });
+        self.call("/actions", json!({ "actions": [finger] }));
     }
 
     /// The value of a JavaScript expression, in which `one` and `all` find elements.
@@ -58,8 +71,13 @@ impl Browser {
     /// Waits until the page is at rest and this is true.
     #[track_caller]
     pub fn until(&self, condition: &str) {
+        self.until_even_if_busy(&format!("document.body.ariaBusy == 'false' && ({condition})"));
+    }
+
+    #[track_caller]
+    pub fn until_even_if_busy(&self, condition: &str) {
         let began = Instant::now();
-        while self.eval(&format!("document.body.ariaBusy == 'false' && !!({condition})")) != true {
+        while self.eval(&format!("!!({condition})")) != true {
             assert!(
                 began.elapsed().as_secs() < 60,
                 "never {condition}: {}",
