@@ -16,8 +16,7 @@ pub mod explore;
 pub mod harness;
 #[cfg(all(feature = "probe", unix))]
 pub mod probe;
-#[doc(hidden)]
-pub mod redis;
+mod redis;
 pub mod report;
 pub mod scenario;
 mod schema;

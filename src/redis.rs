@@ -1,27 +1,13 @@
-//! Redis's rules for keys and their lifetimes, as typed commands.
+//! Redis's rules for keys and their lifetimes, for the commands that strategies send.
 //!
-//! The clock is floored to milliseconds, and a key is gone once the clock has *passed* its deadline.
-//!
-//! ```
-//! use std::collections::HashMap;
-//! use stampede_sim::redis::{Expiry, Only, Redis};
-//! use stampede_sim::{Time, ms};
-//!
-//! let mut keys = HashMap::new();
-//! Redis::at(Time::ZERO, &mut keys).set("lock", "mine", Only::IfAbsent, Expiry::After(ms(100)))?;
-//! assert_eq!(Redis::at(ms(100), &mut keys).get("lock"), Some("mine"));
-//! assert_eq!(Redis::at(ms(101), &mut keys).get("lock"), None);
-//! # Ok::<(), stampede_sim::redis::InvalidExpireTime>(())
-//! ```
+//! The clock is floored to milliseconds, and a key is gone once the clock has *passed* its deadline. So a key that
+//! is set to live for 100 ms is still there after 100 ms, and gone after 101.
 
 use crate::engine::{Time, ms};
-use std::collections::HashMap;
-use std::hash::{BuildHasher, Hash};
 
 /// What is kept under a key.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Slot<V> {
-    /// The value.
     pub value: V,
     /// The first instant at which the key is gone.
     pub gone_at: Time,
@@ -29,85 +15,10 @@ pub struct Slot<V> {
 
 /// Where the keys are kept. It need not drop expired ones.
 pub trait Store {
-    /// The type of keys.
     type Key: Copy;
-    /// The type of values.
     type Value: Copy;
-    /// What is under `key`.
     fn load(&mut self, key: Self::Key) -> Option<Slot<Self::Value>>;
-    /// Replaces what is under `key`.
     fn save(&mut self, key: Self::Key, slot: Option<Slot<Self::Value>>);
-}
-
-impl<K: Copy + Eq + Hash, V: Copy, H: BuildHasher> Store for HashMap<K, Slot<V>, H> {
-    type Key = K;
-    type Value = V;
-
-    fn load(&mut self, key: K) -> Option<Slot<V>> {
-        self.get(&key).copied()
-    }
-
-    fn save(&mut self, key: K, slot: Option<Slot<V>>) {
-        match slot {
-            Some(slot) => self.insert(key, slot),
-            None => self.remove(&key),
-        };
-    }
-}
-
-/// What `SET` and `GETEX` do to a key's lifetime.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Expiry {
-    /// `EX` or `PX`.
-    After(Time),
-    /// `KEEPTTL`, and a plain `GETEX`.
-    Keep,
-    /// `PERSIST`, and a plain `SET`.
-    Never,
-}
-
-/// When `SET` writes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Only {
-    /// With no condition.
-    Always,
-    /// `NX`.
-    IfAbsent,
-    /// `XX`.
-    IfPresent,
-}
-
-/// A condition of `EXPIRE`. A key without a TTL counts as living for ever.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ExpireIf {
-    /// `NX`.
-    NoTtl,
-    /// `XX`.
-    HasTtl,
-    /// `GT`.
-    Later,
-    /// `LT`.
-    Sooner,
-}
-
-/// The reply to `SET`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Set<V> {
-    /// Whether the condition held.
-    pub written: bool,
-    /// What the `GET` option returns.
-    pub old: Option<V>,
-}
-
-/// The reply to `PTTL`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ttl {
-    /// There is no such key: -2.
-    Missing,
-    /// The key has no TTL: -1.
-    Forever,
-    /// Whole milliseconds. At zero the key is still readable.
-    Left(Time),
 }
 
 /// Redis refuses a lifetime of less than a millisecond.
@@ -116,17 +27,11 @@ pub struct InvalidExpireTime;
 
 /// The first instant at which a key written `now` to live for `lifetime` is gone.
 #[inline]
-pub(crate) fn gone_at(now: Time, lifetime: Time) -> Time {
+pub fn gone_at(now: Time, lifetime: Time) -> Time {
     now.floor_to(ms(1)) + lifetime.floor_to(ms(1)) + ms(1)
 }
 
-/// As [`gone_at`], for the commands that refuse too short a lifetime.
-#[inline]
-pub(crate) fn gone_after(now: Time, lifetime: Time) -> Result<Time, InvalidExpireTime> {
-    if lifetime < ms(1) { Err(InvalidExpireTime) } else { Ok(gone_at(now, lifetime)) }
-}
-
-/// A store, as Redis shows it at one instant.
+/// A store, as Redis shows it at one instant. A lifetime of [`Time::NEVER`] stands for no TTL.
 pub struct Redis<'a, S> {
     store: &'a mut S,
     now: Time,
@@ -144,11 +49,11 @@ impl<'a, S: Store> Redis<'a, S> {
     }
 
     #[inline]
-    fn end(&self, expiry: Expiry, old: Option<&Slot<S::Value>>) -> Result<Time, InvalidExpireTime> {
-        match expiry {
-            Expiry::After(lifetime) => gone_after(self.now, lifetime),
-            Expiry::Keep => Ok(old.map_or(Time::NEVER, |slot| slot.gone_at)),
-            Expiry::Never => Ok(Time::NEVER),
+    fn end(&self, lifetime: Time) -> Result<Time, InvalidExpireTime> {
+        match lifetime {
+            Time::NEVER => Ok(Time::NEVER),
+            _ if lifetime < ms(1) => Err(InvalidExpireTime),
+            _ => Ok(gone_at(self.now, lifetime)),
         }
     }
 
@@ -158,79 +63,138 @@ impl<'a, S: Store> Redis<'a, S> {
         self.live(key).map(|slot| slot.value)
     }
 
-    /// `GETEX`.
-    pub fn getex(&mut self, key: S::Key, expiry: Expiry) -> Result<Option<S::Value>, InvalidExpireTime> {
+    /// `GETEX PX`.
+    pub fn getex(&mut self, key: S::Key, lifetime: Time) -> Result<Option<S::Value>, InvalidExpireTime> {
         let Some(slot) = self.live(key) else { return Ok(None) };
-        let gone_at = self.end(expiry, Some(&slot))?;
-        self.store.save(key, Some(Slot { gone_at, ..slot }));
-        Ok(Some(slot.value))
+        self.set(key, slot.value, lifetime).map(|()| Some(slot.value))
     }
 
-    /// `SET`.
+    /// `SET PX`.
     #[inline]
-    pub fn set(
+    pub fn set(&mut self, key: S::Key, value: S::Value, lifetime: Time) -> Result<(), InvalidExpireTime> {
+        self.store.save(key, Some(Slot { value, gone_at: self.end(lifetime)? }));
+        Ok(())
+    }
+
+    /// `SET NX PX`: whether the key was free.
+    #[inline]
+    pub fn set_nx(
         &mut self,
         key: S::Key,
         value: S::Value,
-        only: Only,
-        expiry: Expiry,
-    ) -> Result<Set<S::Value>, InvalidExpireTime> {
-        let old = self.live(key);
-        let gone_at = self.end(expiry, old.as_ref())?;
-        let written = only == Only::Always || (only == Only::IfPresent) == old.is_some();
-        if written {
+        lifetime: Time,
+    ) -> Result<bool, InvalidExpireTime> {
+        let (gone_at, is_free) = (self.end(lifetime)?, self.live(key).is_none());
+        if is_free {
             self.store.save(key, Some(Slot { value, gone_at }));
         }
-        Ok(Set { written, old: old.map(|slot| slot.value) })
+        Ok(is_free)
     }
 
     /// `DEL`: whether there was such a key.
     pub fn del(&mut self, key: S::Key) -> bool {
-        let existed = self.exists(key);
+        let existed = self.live(key).is_some();
         self.store.save(key, None);
         existed
     }
 
-    /// `EXISTS`.
-    pub fn exists(&mut self, key: S::Key) -> bool {
-        self.live(key).is_some()
+    /// `PEXPIRE`: whether there was such a key. A lifetime of less than a millisecond deletes it.
+    pub fn expire(&mut self, key: S::Key, lifetime: Time) -> bool {
+        self.getex(key, lifetime).map_or_else(|InvalidExpireTime| self.del(key), |value| value.is_some())
     }
 
-    /// `EXPIRE` and `PEXPIRE`: whether the key exists and every condition held. No lifetime deletes it.
-    pub fn expire(&mut self, key: S::Key, lifetime: Time, conditions: &[ExpireIf]) -> bool {
-        let Some(slot) = self.live(key) else { return false };
-        let gone_at = gone_at(self.now, lifetime);
-        let allowed = conditions.iter().all(|condition| match condition {
-            ExpireIf::NoTtl => slot.gone_at == Time::NEVER,
-            ExpireIf::HasTtl => slot.gone_at != Time::NEVER,
-            ExpireIf::Later => gone_at > slot.gone_at,
-            ExpireIf::Sooner => gone_at < slot.gone_at,
-        });
-        if allowed {
-            self.store.save(key, (lifetime >= ms(1)).then_some(Slot { gone_at, ..slot }));
+    /// `PTTL`, if there is such a key. It counts whole milliseconds, and at zero the key is still readable.
+    pub fn pttl(&mut self, key: S::Key) -> Option<Time> {
+        let end = self.live(key)?.gone_at;
+        Some(if end == Time::NEVER { end } else { end - gone_at(self.now, Time::ZERO) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::{micros, secs};
+    use std::collections::HashMap;
+
+    type Keys = HashMap<&'static str, Slot<&'static str>>;
+
+    impl Store for Keys {
+        type Key = &'static str;
+        type Value = &'static str;
+
+        fn load(&mut self, key: Self::Key) -> Option<Slot<Self::Value>> {
+            self.get(key).copied()
         }
-        allowed
-    }
 
-    /// `PERSIST`: whether there was a TTL to remove.
-    pub fn persist(&mut self, key: S::Key) -> bool {
-        matches!(self.pttl(key), Ttl::Left(_)) && self.getex(key, Expiry::Never).is_ok()
-    }
-
-    /// `PTTL`.
-    pub fn pttl(&mut self, key: S::Key) -> Ttl {
-        match self.live(key) {
-            None => Ttl::Missing,
-            Some(Slot { gone_at: Time::NEVER, .. }) => Ttl::Forever,
-            Some(slot) => Ttl::Left(slot.gone_at - gone_at(self.now, Time::ZERO)),
+        fn save(&mut self, key: Self::Key, slot: Option<Slot<Self::Value>>) {
+            self.remove(key);
+            self.extend(slot.map(|slot| (key, slot)));
         }
     }
 
-    /// `TTL`: as `PTTL`, to the nearest second.
-    pub fn ttl(&mut self, key: S::Key) -> Ttl {
-        match self.pttl(key) {
-            Ttl::Left(left) => Ttl::Left((left + ms(500)).floor_to(ms(1000))),
-            other => other,
+    /// Lines of case, command and reply, from Redis 7.0.15. Each case starts from an empty database.
+    const RECORDING: &str = include_str!("../tests/data/redis_ttl.tsv");
+
+    #[test]
+    fn gives_real_redis_replies_in_all_recorded_cases() {
+        let lines: Vec<Vec<&str>> =
+            RECORDING.lines().skip(1).map(|line| line.split('\t').collect()).collect();
+        let cases: Vec<_> = lines.chunk_by(|a, b| a[0] == b[0]).collect();
+        assert_eq!(cases.len(), 105);
+        for case in cases {
+            let (mut keys, mut now) = (Keys::new(), micros(1_234_567));
+            for line in case {
+                let words: Vec<&str> = line[1].split(' ').collect();
+                if words[0] == "#sleep" {
+                    now = now + ms(words[1].parse().unwrap());
+                    continue;
+                }
+                let reply = execute(Redis::at(now, &mut keys), &words).unwrap_or_else(|InvalidExpireTime| {
+                    format!("(error) ERR invalid expire time in '{}' command", words[0].to_lowercase())
+                });
+                assert_eq!(reply, line[2], "{line:?}");
+            }
         }
+    }
+
+    #[test]
+    fn a_key_is_readable_while_its_pttl_is_zero() {
+        let mut keys = Keys::new();
+        Redis::at(micros(900), &mut keys).set("k", "v", ms(5)).unwrap();
+        let mut last_instant = Redis::at(ms(6) - Time::TICK, &mut keys);
+        assert_eq!((last_instant.pttl("k"), last_instant.get("k")), (Some(Time::ZERO), Some("v")));
+        assert_eq!(Redis::at(ms(6), &mut keys).get("k"), None);
+    }
+
+    fn execute(mut redis: Redis<'_, Keys>, words: &[&'static str]) -> Result<String, InvalidExpireTime> {
+        let (command, key) = (words[0], words[1]);
+        let unit = if command.starts_with('P') || words.contains(&"PX") { ms(1) } else { secs(1) };
+        let numbers = words.iter().filter_map(|word| word.parse().ok());
+        let lifetime = numbers.last().map_or(Time::NEVER, |count| unit * count);
+        let integer = |number: i64| format!("(integer) {number}");
+        let text = |value: Option<&str>| value.map_or("(nil)".into(), |value| format!("\"{value}\""));
+        Ok(match command {
+            "GET" => text(redis.get(key)),
+            "GETEX" => text(redis.getex(key, lifetime)?),
+            "SET" if words.contains(&"NX") => {
+                if redis.set_nx(key, words[2], lifetime)? {
+                    "OK".into()
+                } else {
+                    text(None)
+                }
+            }
+            "SET" => redis.set(key, words[2], lifetime).map(|()| "OK".into())?,
+            "SETEX" | "PSETEX" => redis.set(key, words[3], lifetime).map(|()| "OK".into())?,
+            "SETNX" => integer(redis.set_nx(key, words[2], lifetime)?.into()),
+            "EXPIRE" | "PEXPIRE" => integer(redis.expire(key, lifetime).into()),
+            "DEL" => integer(redis.del(key).into()),
+            "EXISTS" => integer(redis.get(key).is_some().into()),
+            "TTL" | "PTTL" => integer(match redis.pttl(key) {
+                None => -2,
+                Some(Time::NEVER) => -1,
+                Some(left) => (left + unit.scaled(0.5)).steps_of(unit),
+            }),
+            other => panic!("the recording has a command that the model lacks: {other}"),
+        })
     }
 }

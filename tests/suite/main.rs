@@ -47,7 +47,6 @@ mod random_scenarios;
 mod rate_files;
 #[cfg(feature = "capture")]
 mod real_monitor;
-mod redis;
 mod reference;
 #[cfg(feature = "cli")]
 mod released;

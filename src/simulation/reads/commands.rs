@@ -2,7 +2,7 @@
 
 use super::read::Read;
 use crate::engine::{Id, Time, exponential, ms};
-use crate::redis::{Expiry, InvalidExpireTime, Only, Redis, Ttl};
+use crate::redis::{InvalidExpireTime, Redis};
 use crate::scenario::OutageMode;
 use crate::simulation::agenda::Event;
 use crate::simulation::cache::Order;
@@ -74,10 +74,6 @@ fn keep_if_unstored(system: &mut System<'_>, read: &Read, key: Key, command: &Co
     }
 }
 
-fn expiry(lifetime: Time) -> Expiry {
-    if lifetime == Time::NEVER { Expiry::Never } else { Expiry::After(lifetime) }
-}
-
 #[inline(always)]
 fn execute(
     system: &mut System<'_>,
@@ -95,12 +91,8 @@ fn execute(
     }
     Ok(match *command {
         Command::Get => Reply::Found(Found::at(now, redis!().get(name))),
-        Command::GetEx(lifetime) => Reply::Found(Found::at(now, redis!().getex(name, expiry(lifetime))?)),
-        Command::Pttl => Reply::Left(match redis!().pttl(name) {
-            Ttl::Missing => None,
-            Ttl::Forever => Some(Time::NEVER),
-            Ttl::Left(left) => Some(left),
-        }),
+        Command::GetEx(lifetime) => Reply::Found(Found::at(now, redis!().getex(name, lifetime)?)),
+        Command::Pttl => Reply::Left(redis!().pttl(name)),
         Command::Set { ttl, .. } if ttl < ms(1) => return Err(InvalidExpireTime),
         Command::Set { value, fenced: true, .. } if is_overtaken(system, read.item, value) => {
             Reply::Done(false)
@@ -112,17 +104,18 @@ fn execute(
         Command::Extend { value, by } => {
             let extension_s = (now + by - value.expires_at).as_secs() as f32;
             let extended = Value { extension_s, ..system.writes.stamp(item, *value) };
-            let keep_for = expiry(by + system.plan.class(item).rules.stale_for);
-            Reply::Done(redis!().set(name, extended, Only::Always, keep_for)?.written)
+            let keep_for = by + system.plan.class(item).rules.stale_for;
+            redis!().set(name, extended, keep_for)?;
+            Reply::Done(true)
         }
         Command::SetNx(lease) => {
-            let won = redis!().set(name, token, Only::IfAbsent, expiry(lease))?.written;
+            let won = redis!().set_nx(name, token, lease)?;
             read.is.holding_fleet_lock |= won;
             Reply::Done(won)
         }
         Command::Del => Reply::Done(redis!().del(name)),
         Command::DelIfOwner => Reply::Done(redis!().get(name) == Some(token) && redis!().del(name)),
-        Command::Expire(lifetime) => Reply::Done(redis!().expire(name, lifetime, &[])),
+        Command::Expire(lifetime) => Reply::Done(redis!().expire(name, lifetime)),
     })
 }
 
