@@ -103,6 +103,15 @@ fn agrees_closely_on_waiters_whose_polls_are_skipped() {
     }
 }
 
+/// Other keys turn the cache over several times while the lock is held, and only the polls keep it from being evicted.
+#[test]
+fn agrees_closely_on_waiters_in_a_full_redis() {
+    let full = "duration=3s db.query=1200ms strategy.poll=20ms traffic.rps=30 cache.max_keys=100 cache.ttl=500ms \
+        class=[{name='other',rps=200,keys=100000,zipf=0,query='1ms',ttl='1h'}] start=cold";
+    let changes = overrides(full.split_whitespace());
+    assert_agrees_closely(&three_hot_keys(Preset::Mutex.into()).changed(&changes).unwrap());
+}
+
 /// With no round trip, a waiter's sixth poll comes in the very instant of its timeout.
 #[test]
 fn agrees_closely_on_a_poll_that_ties_with_the_timeout() {

@@ -108,6 +108,11 @@ impl<'a> Keyspace<'a> {
         Some(slot)
     }
 
+    /// Commands that are not sent one by one keep using this key, so it is not evicted before it next changes.
+    pub fn keep_in_use(&mut self, name: Name) {
+        self.room.iter_mut().for_each(|room| room.pin(name));
+    }
+
     /// For changes that take effect `at` this time.
     #[inline(always)]
     pub fn edit<'k>(&'k mut self, at: Time, agenda: &'k mut Agenda) -> Editor<'k, 'a> {

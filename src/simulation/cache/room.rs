@@ -2,7 +2,7 @@
 
 use crate::engine::Time;
 use hashlink::LinkedHashMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::hash::Hash;
@@ -13,19 +13,33 @@ pub struct Room<K> {
     keys: LinkedHashMap<K, Time, FxBuildHasher>,
     /// An entry counts only while it matches `keys`.
     expiries: BinaryHeap<Reverse<(Time, K)>>,
+    /// These count as in constant use until they are next set.
+    pinned: FxHashSet<K>,
 }
 
 impl<K: Copy + Ord + Hash> Room<K> {
     pub fn new(size: u32) -> Self {
-        Room { size: size as usize, keys: LinkedHashMap::default(), expiries: BinaryHeap::new() }
+        Room {
+            size: size as usize,
+            keys: LinkedHashMap::default(),
+            expiries: BinaryHeap::new(),
+            pinned: FxHashSet::default(),
+        }
     }
 
     pub fn touch(&mut self, key: K) {
         self.keys.to_back(&key);
     }
 
+    pub fn pin(&mut self, key: K) {
+        self.pinned.insert(key);
+    }
+
     /// A new key counts as just used. `None` frees its room.
     pub fn set(&mut self, key: K, gone_at: Option<Time>) {
+        if !self.pinned.is_empty() {
+            self.pinned.remove(&key);
+        }
         let Some(gone_at) = gone_at else {
             self.keys.remove(&key);
             return;
@@ -55,7 +69,8 @@ impl<K: Copy + Ord + Hash> Room<K> {
             return None;
         }
         for _ in 0..self.size {
-            let Some((&oldest, _)) = self.keys.front().filter(|(key, _)| in_constant_use(**key)) else {
+            let is_used = |key: &K| in_constant_use(*key) || self.pinned.contains(key);
+            let Some((&oldest, _)) = self.keys.front().filter(|(key, _)| is_used(key)) else {
                 break;
             };
             self.touch(oldest);

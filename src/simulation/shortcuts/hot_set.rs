@@ -84,12 +84,26 @@ fn count_hot_keys(plan: &mut Plan<'_>) {
     }
 }
 
-/// Each read or write brings at most a value, a copy and a lock, so a cache cannot turn over in fewer of them.
 fn share_never_evicted(plan: &Plan<'_>, class: &ClassPlan<'_>) -> f64 {
-    let touches = |class: &ClassPlan<'_>| (class.mean_rps + class.writes.rps_at(Time::ZERO)) * 3.0;
-    let (room, by_all) = match class.is_local() {
-        true => (class.rules.parts.local_keys, touches(class)),
-        false => (plan.max_keys, plan.classes.iter().map(touches).sum()),
-    };
-    room.map_or(0.0, |room| READS_AGAINST_EVICTION * by_all / (class.mean_rps * f64::from(room)))
+    match least_turnover(plan, class, !class.is_local()) {
+        Time::NEVER => 0.0,
+        turnover => {
+            let caches = if class.is_local() { plan.scenario.app.instance_count() } else { 1 };
+            READS_AGAINST_EVICTION * f64::from(caches) / (class.mean_rps * turnover.as_secs())
+        }
+    }
+}
+
+/// The shortest time in which new keys can push out all that Redis holds, or else an instance's cache of this class.
+pub fn least_turnover(plan: &Plan<'_>, class: &ClassPlan<'_>, in_redis: bool) -> Time {
+    let room = if in_redis { plan.max_keys } else { class.rules.parts.local_keys };
+    // Each read or write brings at most a value, a copy and a lock.
+    let new_keys = |class: &ClassPlan<'_>| (class.mean_rps + class.writes.rps_at(Time::ZERO)) * 3.0;
+    room.map_or(Time::NEVER, |room| {
+        let per_second = match in_redis {
+            true => plan.classes.iter().map(new_keys).sum(),
+            false => new_keys(class) / f64::from(plan.scenario.app.instance_count()),
+        };
+        Time::from_secs(f64::from(room) / per_second)
+    })
 }

@@ -4,8 +4,9 @@
 //! and when something changes it goes on from just where it would have been.
 
 use super::fluid::Fluid;
+use super::hot_set::least_turnover;
 use crate::engine::{Id, Slab, Time, exponential, uniform};
-use crate::scenario::OnTimeout;
+use crate::scenario::{Eviction, OnTimeout};
 use crate::simulation::agenda::Event;
 use crate::simulation::model::Model;
 use crate::simulation::plan::{Home, Item, Plan};
@@ -82,12 +83,13 @@ impl Polls {
         let (read, system) = (*model.reads.get(id)?, &mut model.system);
         let (plan, now, item, home) = (system.plan, system.now(), read.item, read.home(system.plan));
         let (rules, round, is_redis) = (&plan.class(item).rules, Round::of(plan, item), home.is_redis());
-        // Polls keep a lock from being evicted, and a shared lock has waiters for other keys.
-        let room = if is_redis { plan.max_keys } else { rules.parts.local_keys };
+        // A shared lock has waiters for other keys, and a Redis that refuses stores can refuse a try for the lock.
         if plan.scenario.every_request
             || rules.parts.polls_for() != PollFor::Either
             || rules.parts.poll_limit.is_some()
-            || room.or(rules.parts.lock_stripes).is_some()
+            || rules.parts.lock_stripes.is_some()
+            || (is_redis && plan.max_keys.is_some() && plan.scenario.cache.eviction == Eviction::Refuse)
+            || round.mean_length >= least_turnover(plan, plan.class(item), home.is_redis())
             || (is_redis && !system.redis.is_prompt())
         {
             return None;
@@ -121,6 +123,7 @@ impl Polls {
         if back_by != Time::NEVER {
             system.agenda.queue.at(back_by, Event::Unpark(parked));
         }
+        system.keys(home, item.class).keep_in_use((item, Key::Lock));
         if !self.by_lock.contains_key(&(home, item)) {
             self.watch(system, (home, item), lapses);
         }
@@ -149,7 +152,12 @@ impl Polls {
         if !self.by_lock.is_empty() && self.by_lock.contains_key(&lock) {
             let (now, (home, item)) = (model.system.now(), lock);
             match (key, model.system.keys(home, item.class).peek(now, (item, key))) {
-                (Key::Lock, Some(held)) => self.watch(&mut model.system, lock, held.gone_at),
+                (Key::Lock, Some(held)) => {
+                    if self.by_lock[&lock].iter().any(|waiter| self.parked.get(*waiter).is_some()) {
+                        model.system.keys(home, item.class).keep_in_use((item, key));
+                    }
+                    self.watch(&mut model.system, lock, held.gone_at)
+                }
                 (Key::Lock, None) => self.offer_lock(model, fluid, lock),
                 (Key::Value | Key::Copy, Some(slot)) if now < slot.gone_at => {
                     self.unpark_lock(model, fluid, lock)
