@@ -1,11 +1,13 @@
 //! One of the strategies that a scenario compares.
 
-use super::custom::Custom;
+use super::custom::{Custom, Make};
+use super::{Parameter, Parameters};
 use crate::error::{Error, Result};
 use crate::schema::{self, Detail, FileValue, KeyInfo, Keys, Kind, keys, spelled_as_text};
 use crate::strategy::{Builtin, Code, Parts, Preset, Read, Strategy};
 use serde::{Serialize, Serializer};
 use std::fmt;
+use std::sync::Arc;
 use toml::{Table, Value};
 
 const MOST_PARTS_IN_A_NAME: usize = 3;
@@ -23,6 +25,71 @@ pub struct Contender {
 }
 
 impl Contender {
+    /// Your own code. The parts for lifetime, stale window and warming apply to it as to a preset.
+    pub fn custom(name: impl Into<String>, strategy: impl Strategy) -> Contender {
+        let code: Arc<dyn Code> = Arc::new(strategy);
+        Contender::made_by(name.into(), Arc::new(move |_| code.clone()))
+    }
+
+    /// As [`custom`](Contender::custom), with named parameters. Each is a key, such as `strategy.first_pause`, that
+    /// [`Scenario::changed`](crate::Scenario::changed), sweeps, `tune` and `breakpoint` can vary. `make` is called again for each change.
+    ///
+    /// ```
+    /// # use stampede_sim::{Contender, Failure, Found, Override, Request, Scenario, Strategy, Time, Value, ms};
+    /// # struct Slow { pause: Time }
+    /// # impl Strategy for Slow {
+    /// #     async fn read(&self, req: &Request<'_>, _: Found) -> Result<Value, Failure> {
+    /// #         req.sleep(self.pause).await?;
+    /// #         req.load().await
+    /// #     }
+    /// # }
+    /// let slow = Contender::tunable("slow", |its| Slow { pause: its.time("pause", ms(10), ms(1)..=ms(500)) });
+    /// let sale = Scenario::flash_sale().with_strategies([slow]);
+    /// let slower = sale.changed(&[Override::new("strategy.pause", ms(50))])?;
+    /// assert_eq!(slower.strategies[0].parameters()[0].to_string(), "50ms");
+    /// # Ok::<(), stampede_sim::Error>(())
+    /// ```
+    pub fn tunable<S: Strategy>(
+        name: impl Into<String>,
+        make: impl Fn(&mut Parameters<'_>) -> S + Send + Sync + 'static,
+    ) -> Contender {
+        Contender::made_by(name.into(), Arc::new(move |parameters| Arc::new(make(parameters))))
+    }
+
+    fn made_by(name: String, make: Arc<Make>) -> Contender {
+        Contender { custom: Some(Custom::new(make, &[])), ..Contender::from(Preset::Naive).named(name) }
+    }
+
+    /// The parameters of a [tunable](Contender::tunable) strategy, with their values. Other strategies have none.
+    pub fn parameters(&self) -> &[Parameter] {
+        self.custom.as_ref().map_or(&[], |custom| &custom.parameters)
+    }
+
+    /// Refuses a parameter that no override could reach, or whose value is out of its range.
+    fn check_parameters(&self) -> Result<()> {
+        for (nth, parameter) in self.parameters().iter().enumerate() {
+            let name = parameter.name();
+            let is_plain = |sign: char| matches!(sign, 'a'..='z' | '0'..='9' | '_');
+            if name.is_empty() || !name.chars().all(is_plain) {
+                return Err(Error::about(
+                    name,
+                    "a parameter's name has only lower-case letters, digits and `_`",
+                ));
+            }
+            if Contender::kind().key(name).is_some() {
+                return Err(Error::about(
+                    name,
+                    "every strategy has this key; give the parameter another name",
+                ));
+            }
+            if self.parameters()[..nth].iter().any(|earlier| earlier.name() == name) {
+                return Err(Error::about(name, "is declared twice"));
+            }
+            parameter.check().map_err(|error| error.under(name))?;
+        }
+        Ok(())
+    }
+
     /// Under another name.
     pub fn named(self, name: impl Into<String>) -> Contender {
         Contender { name: name.into(), ..self }

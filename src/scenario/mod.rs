@@ -5,6 +5,7 @@ mod class;
 mod clock;
 mod contender;
 mod custom;
+mod custom_changes;
 mod event;
 mod file;
 mod files;
@@ -29,6 +30,7 @@ pub use builder::Builder;
 pub use class::{Class, ClassKind, Page, ReadOrder};
 pub use clock::ClockTime;
 pub use contender::Contender;
+pub(crate) use custom_changes::parameter_at;
 pub use event::{At, Event, EventKind, SpikeTarget, Which};
 pub(crate) use files::Files;
 #[cfg(feature = "capture")]
@@ -103,8 +105,9 @@ impl Scenario {
 
     /// The same scenario with some keys changed. Custom strategies carry over, and no file is read again.
     pub fn changed(&self, overrides: &[Override]) -> Result<Scenario> {
-        let mut changed = self
-            .keeping_custom_code(overrides, |own, rest| file::from_table(own.table(Detail::Stated), rest))?;
+        let mut changed = custom_changes::keeping_custom_code(self, overrides, |own, rest| {
+            file::from_table(own.table(Detail::Stated), rest)
+        })?;
         changed.take_inputs_from(self, overrides.iter().any(|change| change.touches("duration")))?;
         changed.validate()?;
         Ok(changed)

@@ -3,7 +3,7 @@
 use super::{Setting, Unit, range};
 use crate::analysis::to_digits;
 use crate::error::{Error, Result};
-use crate::scenario::{Override, Scenario};
+use crate::scenario::{Override, Scenario, parameter_at};
 use crate::schema::Kind;
 use std::collections::HashSet;
 use std::fmt::{self, Display};
@@ -93,7 +93,7 @@ impl Vary {
 
     /// Rounds a range's values if its key takes only whole numbers, and refuses a value that comes twice.
     pub(in crate::analysis) fn rounded(mut self, scenario: &Scenario) -> Result<Vary> {
-        let of_parameter = scenario.parameter_at(&self.path).map(|parameter| parameter.kind().clone());
+        let of_parameter = parameter_at(scenario, &self.path).map(|parameter| parameter.kind().clone());
         let takes_counts =
             matches!(of_parameter.or_else(|| Scenario::kind_at(&self.path)), Some(Kind::Count));
         let is_whole = |end: Option<&Setting>| {
