@@ -1,20 +1,18 @@
 //! How far a key can go before each strategy breaks the limits.
 
-use super::limits::ensure_judgeable;
 use super::search_steps::SearchSteps;
 use super::sweep::Vary;
-use super::trial::{AfterLoss, Effort};
-use super::{Control, Runner, Stage, Trial};
+use super::verdict::Effort;
+use super::{Control, Runner, Trial};
 use crate::error::Result;
-use crate::scenario::{Contender, Override, Scenario};
+use crate::scenario::{Contender, Override, Scenario, ensure_judgeable};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-/// The most runs that are spent on showing that a value surely fails.
-const RUNS_FOR_A_BOUND: u32 = 100;
-/// A strategy that fails with so many requests held up will not be helped by more traffic.
-const HOPELESS_WORK: f64 = 2e4;
+/// With at least so many breaches in a horizon, or so many broken runs among a few dozen, no seed gives a pass.
+const SURE_TO_FAIL: f64 = 3.0;
+/// A strategy that fails while a second takes so much work will not be helped by more traffic.
+const HOPELESS_PACE: f64 = 2e4;
 /// The values are first crossed in about so many strides.
 const STRIDES: usize = 10;
 
@@ -28,14 +26,27 @@ pub struct Probe {
     pub change: Override,
     /// The runs.
     pub trial: Trial,
-    /// Whether they are all that a pass must rest on, and not only the first few.
-    is_full: bool,
+    look: Look,
 }
 
 impl Probe {
-    /// Whether the limits are met.
+    /// Whether the limits are met. Only the value that a strategy [holds](Breakpoint::holds) to is sure to have had
+    /// the whole of [`check`](super::check). For others, this says that no failure was seen.
     pub fn passed(&self) -> bool {
-        self.trial.verdict.passed()
+        if self.look == Look::AsCheckDoes {
+            self.trial.verdict.passed()
+        } else {
+            !self.trial.verdict.failed()
+        }
+    }
+
+    fn surely_fails(&self) -> bool {
+        let verdict = &self.trial.verdict;
+        verdict.failed()
+            && (verdict.collapses() > 0
+                || f64::from(verdict.runs - verdict.kept) >= SURE_TO_FAIL.min(verdict.runs.max(1).into())
+                || verdict.long_run.as_ref().is_some_and(|it| it.per_horizon.low >= SURE_TO_FAIL)
+                || verdict.findings.iter().any(|it| it.budget_share.is_some_and(|share| share.low > 1.0)))
     }
 }
 
@@ -45,11 +56,11 @@ impl Probe {
 pub struct Breakpoint {
     /// The strategy.
     pub strategy: Contender,
-    /// The furthest value at which it meets the limits, if it does at any.
+    /// The furthest value at which [`check`](super::check) passes it, if it does at any.
     pub holds: Option<Probe>,
     /// The next value, at which it does not. If it never holds, the first value tried.
     pub breaks: Option<Probe>,
-    /// The near end of the 95% interval: the last value at which it surely holds.
+    /// The near end of the interval in which other seeds put the edge. It lies as far before `holds` as the far end lies beyond.
     pub surely_holds: Option<Probe>,
     /// The far end: the first value at which it surely breaks.
     pub surely_breaks: Option<Probe>,
@@ -92,7 +103,7 @@ pub fn breakpoint_with(scenario: &Scenario, vary: Option<&Vary>, control: &Contr
             scenario,
             strategy,
             steps: &steps,
-            pass: Pass::Screening,
+            look: Look::Glance,
             runner: &runner,
             probes: BTreeMap::new(),
         }
@@ -102,12 +113,13 @@ pub fn breakpoint_with(scenario: &Scenario, vary: Option<&Vary>, control: &Contr
     Ok(Breakpoints { scenario: scenario.clone(), vary: vary.cloned(), strategies })
 }
 
-/// The edge is first found with few runs, then judged in full, and then given an interval.
-#[derive(Clone, Copy, PartialEq)]
-enum Pass {
-    Screening,
-    Judging,
-    Bounding,
+/// The edge is found at a glance, and then moved back by ever longer looks. Last, failures are measured for its interval.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+enum Look {
+    Glance,
+    Longer,
+    AsCheckDoes,
+    ForTheRate,
 }
 
 /// One strategy's search for its edge.
@@ -116,7 +128,7 @@ struct Climb<'a> {
     strategy: usize,
     steps: &'a SearchSteps,
     runner: &'a Runner<'a>,
-    pass: Pass,
+    look: Look,
     probes: BTreeMap<usize, Probe>,
 }
 
@@ -125,23 +137,26 @@ impl Climb<'_> {
         let start = self.steps.own.unwrap_or(0);
         let (mut holds, mut breaks, mut surely_holds, mut surely_breaks) = (None, Some(start), None, None);
         if let Some(foothold) = self.foothold(start)? {
-            let (mut last, mut next) = self.edge(foothold, self.stride() as isize, Probe::passed)?;
-            // More runs can only find more failures, so the edge is there or below.
-            self.pass = Pass::Judging;
-            holds = Some(last);
-            if !self.probe(last)?.passed() {
-                (last, holds) = self.edge(last, -1, |probe| !probe.passed())?;
-                next = Some(if holds.is_none() && !self.probes[&start].passed() { start } else { last });
+            let (last, next) = self.edge(foothold, self.stride() as isize, Probe::passed)?;
+            (holds, breaks) = (Some(last), next);
+        }
+        for look in [Look::Longer, Look::AsCheckDoes] {
+            self.look = look;
+            if let Some(last) = holds
+                && !self.probe(last)?.passed()
+            {
+                let (first_to_fail, before) = self.edge(last, -1, |probe| !probe.passed())?;
+                let fails_as_written = before.is_none() && !self.probes[&start].passed();
+                (holds, breaks) = (before, Some(if fails_as_written { start } else { first_to_fail }));
             }
-            breaks = next;
-            if let Some(holds) = holds {
-                surely_holds = match self.probes[&holds].trial.verdict.surely_passes() {
-                    true => Some(holds),
-                    false => self.edge(holds, -1, |probe| !probe.trial.verdict.surely_passes())?.1,
-                };
-                self.pass = Pass::Bounding;
-                surely_breaks = self.edge(holds, 1, |probe| !probe.trial.verdict.surely_fails())?.1;
-            }
+        }
+        if let Some(holds) = holds {
+            self.look = Look::ForTheRate;
+            surely_breaks = self.edge(holds, 1, |probe| !probe.surely_fails())?.1;
+            // Breaches thin out before the edge about as fast as they grow beyond it.
+            let mirrored = holds.saturating_sub(surely_breaks.map_or(0, |far| far - holds));
+            self.look = Look::Longer;
+            surely_holds = self.probe(mirrored)?.passed().then_some(mirrored);
         }
         let at = |place: Option<usize>| place.map(|place| self.probes[&place].clone());
         Ok(Breakpoint {
@@ -168,10 +183,7 @@ impl Climb<'_> {
             let probe = self.probe(place)?;
             if probe.passed() {
                 return Ok(Some(place));
-            } else if is_more_traffic
-                && has_looked_below
-                && probe.trial.work / f64::from(probe.trial.verdict.runs) > HOPELESS_WORK
-            {
+            } else if is_more_traffic && has_looked_below && probe.trial.pace > HOPELESS_PACE {
                 break;
             }
         }
@@ -202,37 +214,30 @@ impl Climb<'_> {
         }
     }
 
-    /// A place's trial with at least the effort in force. A failure stands at any.
+    /// A place's trial with at least the look in force. A failure stands at any.
     fn probe(&mut self, place: usize) -> Result<&Probe> {
-        let (effort, is_known) = match self.pass {
-            Pass::Screening => (Effort::SCREENING, self.probes.contains_key(&place)),
-            Pass::Judging => {
-                (Effort::FULL, self.probes.get(&place).is_some_and(|it| it.is_full || !it.passed()))
-            }
-            Pass::Bounding => {
-                let is_sure = self.probes.get(&place).is_some_and(|it| it.trial.verdict.surely_fails());
-                (
-                    Effort { after_loss: AfterLoss::Repeat, most: RUNS_FOR_A_BOUND, ..Effort::SCREENING },
-                    is_sure,
-                )
-            }
-        };
+        let is_known = self.probes.get(&place).is_some_and(|it| match self.look {
+            Look::ForTheRate => it.look == self.look || it.trial.verdict.passed() || it.surely_fails(),
+            _ => it.look >= self.look || !it.passed(),
+        });
         if !is_known {
             let (value, change) = self.steps.values[place].clone();
             self.runner.phase(format_args!("trying {change}"));
             let scenario = self.scenario.with_change(&change)?;
             let scenario = scenario.with_strategies([scenario.strategies[self.strategy].clone()]);
-            let mut trial = self.runner.judge(&scenario, &effort, &[])?;
-            // The scenario as written here is not the user's own, so a finding needs it for its replay.
-            let as_written = Arc::new(Stage::as_written(&scenario));
-            trial
-                .verdict
-                .findings
-                .iter_mut()
-                .for_each(|finding| _ = finding.stage.get_or_insert(as_written.clone()));
-            if !trial.verdict.passed() || self.probes.get(&place).is_none_or(Probe::passed) {
-                self.probes
-                    .insert(place, Probe { value, change, trial, is_full: self.pass == Pass::Judging });
+            let effort = match self.look {
+                Look::Glance => Effort::screening(&scenario, 0.001),
+                Look::Longer => Effort::screening(&scenario, 0.01),
+                Look::AsCheckDoes => Effort::deciding(&scenario),
+                Look::ForTheRate => {
+                    let longer = Effort::screening(&scenario, 0.02);
+                    Effort { after_failure: longer.work / 4.0, ..longer }
+                }
+            };
+            let probe =
+                Probe { value, change, trial: self.runner.judge(&scenario, effort)?, look: self.look };
+            if !probe.passed() || self.probes.get(&place).is_none_or(Probe::passed) {
+                self.probes.insert(place, probe);
             }
         }
         Ok(&self.probes[&place])

@@ -1,6 +1,5 @@
 //! What set off the trouble in a run, as a clause.
 
-use super::stage::{Stage, key_name};
 use crate::engine::{Time, secs};
 use crate::scenario::{At, ClassKind, EventKind, Metric, OnWrite, Scenario, SpikeTarget, Start};
 use crate::simulation::{Crowd, Run};
@@ -12,33 +11,13 @@ const SATURATED: f64 = 0.85;
 /// An event is blamed for a crowd that forms so soon after it.
 const AFTERMATH: Time = secs(5);
 
-/// For a run that broke the limit on `metric`.
-pub(super) fn of_breach(
-    scenario: &Scenario,
-    stage: Option<&Stage>,
-    run: &Run,
-    metric: Metric,
-) -> Option<String> {
-    let staged = stage.and_then(|stage| stage.what.as_ref().map(|what| (what, stage.key)));
-    let is_about_age = matches!(metric, Metric::MaxStaleS | Metric::Outdated | Metric::Stale);
-    let trigger = match staged {
-        _ if metric == Metric::Collapsed && stage.is_some_and(|stage| stage.outlasts_dead_lock) => {
-            Some("a request died with its lock, which is not freed before the old value runs out".into())
-        }
-        _ if is_about_age && scenario.traffic.on_write == OnWrite::Ignore && run[Metric::Outdated] > 0.0 => {
-            Some("writes leave the cached value as it is, until its TTL ends".into())
-        }
-        Some((what, None)) => Some(what.clone()),
-        Some((what, key)) if is_about_age || leader(run).map(|crowd| (crowd.class, crowd.key)) == key => {
-            Some(what.clone())
-        }
-        None if is_about_age => None,
-        _ => crowding(scenario, run),
-    };
-    with_bottleneck(scenario, run, trigger)
+/// `the hottest key of `nav``, or `key 3`.
+fn key_name(scenario: &Scenario, class: usize, key: u32) -> String {
+    let name = scenario.class_names().nth(class).filter(|_| !scenario.classes.is_empty());
+    let of_class = name.map_or(String::new(), |name| format!(" of `{name}`"));
+    if key == 1 { format!("the hottest key{of_class}") } else { format!("key {key}{of_class}") }
 }
 
-/// For a run in which nothing was staged.
 pub(crate) fn cause_of(scenario: &Scenario, run: &Run) -> Option<String> {
     with_bottleneck(scenario, run, crowding(scenario, run))
 }
@@ -55,7 +34,7 @@ fn with_bottleneck(scenario: &Scenario, run: &Run, trigger: Option<String>) -> O
             "Redis saturated, with {:.0}% of cache.capacity sent to its busiest shard (see cache.shards and cache.capacity)",
             load * 100.0
         );
-        let is_staged = scenario.events.iter().any(|event| event.kind.lasts().is_some());
+        let is_staged = scenario.events.iter().any(|event| event.kind.lasts() > Time::ZERO);
         Some(
             trigger
                 .filter(|_| is_staged || !is_mostly_hits)
@@ -125,8 +104,8 @@ fn crowding(scenario: &Scenario, run: &Run) -> Option<String> {
 fn occasion(scenario: &Scenario, at: Time) -> String {
     let recent = scenario.events.iter().filter_map(|event| {
         let At::Time(first) = event.at else { return None };
-        let began = first + event.every.map_or(Time::ZERO, |every| (at - first).floor_to(every));
-        let ends = began + event.kind.lasts().unwrap_or_default() + AFTERMATH;
+        let began = first + event.every.map_or(Time::ZERO, |every| (at - first).floor_to(every.mean()));
+        let ends = began + event.kind.lasts() + AFTERMATH;
         let is_recent = first <= at && at < ends && !matches!(event.kind, EventKind::Expire { .. });
         is_recent.then_some((began, &event.kind))
     });
@@ -134,7 +113,7 @@ fn occasion(scenario: &Scenario, at: Time) -> String {
     let mean = rate.expected(Time::ZERO, scenario.duration) / scenario.duration.as_secs();
     let is_peak = rate.rps_at(at) > 1.1 * mean && rate.rps_at(at) > 0.8 * rate.highest(scenario.duration);
     match recent.max_by_key(|(began, _)| *began) {
-        Some((_, kind)) if kind.lasts().is_some() => format!(" during the {} event", kind.name()),
+        Some((_, kind)) if kind.lasts() > Time::ZERO => format!(" during the {} event", kind.name()),
         Some((_, kind)) => format!(" after the {} event", kind.name()),
         None if scenario.start == Start::Cold && at < AFTERMATH => " after the cold start".into(),
         None if is_peak => " at the peak".into(),

@@ -1,10 +1,9 @@
 //! Every strategy against the standard troubles.
 
-use super::limits::ensure_judgeable;
-use super::trial::Effort;
-use super::{Control, Runner, Trial, Trouble};
+use super::verdict::Effort;
+use super::{Control, Decision, Runner, Trial, Trouble};
 use crate::error::{Error, Result};
-use crate::scenario::{Contender, Scenario};
+use crate::scenario::{Contender, Scenario, ensure_judgeable};
 use crate::simulation::Watch;
 use rayon::prelude::*;
 
@@ -14,9 +13,9 @@ use rayon::prelude::*;
 pub struct Exercise {
     /// What happens.
     pub trouble: Trouble,
-    /// The scenario of its first stage. A [`Finding`](super::Finding) has the stage that replays its run.
+    /// Its scenario, or the first if it has one for each class. A [`Finding`](super::Finding) has the one that replays its run.
     pub scenario: Scenario,
-    /// One for each strategy, in the scenario's order. One that fails stops at the run that decides it.
+    /// One for each strategy, in the scenario's order.
     pub trials: Vec<Trial>,
 }
 
@@ -33,7 +32,36 @@ pub struct Drill {
 impl Drill {
     /// Whether every strategy meets the limits in every trouble.
     pub fn passed(&self) -> bool {
-        self.exercises.iter().flat_map(|exercise| &exercise.trials).all(|trial| trial.verdict.passed())
+        self.decision() == Decision::Pass
+    }
+
+    /// The worst decision of any strategy in any trouble.
+    pub fn decision(&self) -> Decision {
+        let trials = self.exercises.iter().flat_map(|exercise| &exercise.trials);
+        trials.map(|trial| trial.verdict.decision()).max().unwrap_or(Decision::Undecided)
+    }
+
+    /// Fails a test unless every strategy meets the limits in every trouble.
+    ///
+    /// # Panics
+    ///
+    /// With each broken limit, and what set that off.
+    #[track_caller]
+    pub fn assert_passed(&self) {
+        let told = |(exercise, name, Trial { verdict, .. }): (&Exercise, &str, &Trial)| {
+            let sentences = verdict.sentences(&format!("{name} in {}", exercise.trouble), &self.scenario);
+            sentences.into_iter().chain(verdict.cause()).map(|sentence| sentence + "\n").collect::<String>()
+        };
+        let failures: String = self.cells().filter(|(.., trial)| !trial.verdict.passed()).map(told).collect();
+        assert!(self.passed(), "{failures}`Finding::replay` gives the scenario that replays a run.");
+    }
+
+    /// Each trouble with each strategy's name and trial.
+    pub(crate) fn cells(&self) -> impl Iterator<Item = (&Exercise, &str, &Trial)> {
+        let names = || self.scenario.strategies.iter().map(|strategy| strategy.name.as_str());
+        self.exercises
+            .iter()
+            .flat_map(move |each| names().zip(&each.trials).map(move |(name, trial)| (each, name, trial)))
     }
 
     /// How the strategy with this name fares in one trouble.
@@ -57,12 +85,11 @@ pub fn drill_with(scenario: &Scenario, troubles: &[Trouble], control: &Control) 
     if chosen.is_empty() {
         return Err(Error::new("a drill needs at least one trouble"));
     }
-    let (runner, effort) =
-        (Runner::new(control).open_ended(), Effort { watch: Watch::Everything, ..Effort::FULL });
+    let (runner, effort) = (Runner::new(control).open_ended(), Effort::full(scenario));
     let exercise = |trouble: Trouble| {
         let judge = |strategy: &Contender| {
             runner.phase(trouble);
-            runner.drill(&scenario.with_strategies([strategy.clone()]), trouble, &effort)
+            runner.drill(&scenario.with_strategies([strategy.clone()]), trouble, effort, &Watch::Everything)
         };
         let trials = scenario.strategies.par_iter().map(judge).collect::<Result<_>>()?;
         Ok(Exercise { trouble, scenario: trouble.scenario(scenario)?, trials })

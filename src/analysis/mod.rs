@@ -11,21 +11,17 @@ mod drill;
 mod estimate;
 mod expiry;
 mod fit;
-mod limits;
+mod profile;
 mod replicate;
 mod runner;
-mod sampler;
 mod search_steps;
-mod stage;
 pub mod sweep;
-mod trial;
 mod trouble;
 mod tune;
 mod verdict;
 
 #[doc(hidden)]
 pub use agreement::Agreement;
-#[doc(hidden)]
 pub use breakpoint::Probe;
 pub use breakpoint::{Breakpoint, Breakpoints, breakpoint, breakpoint_with};
 pub(crate) use cause::cause_of;
@@ -38,15 +34,11 @@ pub(crate) use expiry::Expiry;
 #[doc(hidden)]
 pub use fit::Loads;
 pub use fit::{Fit, fit};
-pub(crate) use limits::{has_limits, limits_in_force};
+pub(crate) use profile::Profile;
 pub use replicate::{Comparison, Replications, run, run_with};
 pub(crate) use runner::Runner;
-pub(crate) use stage::Profile;
-#[doc(hidden)]
-pub use stage::Stage;
-pub use trial::Trial;
 pub use trouble::Trouble;
-#[doc(hidden)]
 pub use tune::{Candidate, Part, Situation};
-pub use tune::{Library, Search, Tuning, tune, tune_with};
-pub use verdict::{Finding, Verdict};
+pub use tune::{Library, Search, Tuning, tune, tune_with, tune_without_extras};
+pub(crate) use verdict::words;
+pub use verdict::{Cause, Decision, Finding, Interval, LongRun, Trial, Verdict};

@@ -5,7 +5,7 @@ use super::control::{Running, locked};
 use crate::engine::Time;
 use crate::error::{Error, Result};
 use crate::scenario::{Contender, Scenario};
-use crate::simulation::{Caller, Figures, Run, Watch, simulate_valid};
+use crate::simulation::{Caller, Pulse, Run, Watch, simulate_valid};
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -38,6 +38,13 @@ impl<'a> Runner<'a> {
         self.control.state().phase = phase.to_string();
     }
 
+    /// Tells how far a long run has come.
+    pub fn note_simulated(&self, time: Time) {
+        let mut state = self.control.state();
+        let what = state.phase.split(" (").next().unwrap_or_default();
+        state.phase = format!("{what} ({:.1} days simulated)", time.as_secs() / 86_400.0);
+    }
+
     /// Announces so many more runs.
     pub fn expect(&self, runs: u64) {
         self.control.state().announced += runs;
@@ -48,20 +55,20 @@ impl<'a> Runner<'a> {
         self.run_while(scenario, strategy, number, watch, &|_| true)
     }
 
-    /// As `run`, but it is cut short once `is_wanted` is false of its figures so far.
+    /// As `run`, but it is cut short once `is_wanted` is false of how far it has come.
     pub fn run_while(
         &self,
         scenario: &Scenario,
         strategy: &Contender,
         number: u32,
         watch: Watch,
-        is_wanted: &dyn Fn(&Figures) -> bool,
+        is_wanted: &dyn Fn(&Pulse<'_>) -> bool,
     ) -> Result<Run> {
         let (name, duration) = (strategy.name.clone(), scenario.duration);
         let running = Arc::new(Running { strategy: name, duration, now: Mutex::default() });
-        let goes_on = |now: Time, so_far: &Figures| {
-            *locked(&running.now) = now;
-            !self.control.is_cancelled() && is_wanted(so_far)
+        let goes_on = |pulse: &Pulse<'_>| {
+            *locked(&running.now) = pulse.now;
+            !self.control.is_cancelled() && is_wanted(pulse)
         };
         if self.control.is_cancelled() {
             return Err(Error::cancelled());

@@ -2,12 +2,9 @@
 
 use super::sweep::{Unit, Vary};
 use super::to_digits;
-use super::trial::work_of_a_hit;
 use crate::error::{Error, Result};
 use crate::scenario::{Override, Scenario};
 
-/// The most that the plain hits of one run may cost at the highest rate.
-const WORK_FOR_HITS: f64 = 1e6;
 /// Neighbouring rates are about 2.4% apart.
 const RATES_IN_A_DECADE: f64 = 96.0;
 
@@ -20,15 +17,14 @@ pub(super) struct SearchSteps {
 
 impl SearchSteps {
     /// From a thousandth of the scenario's rate, or a tenth where that is below 1 RPS, to a hundred times it and at least 100,000.
-    /// Where every hit must be generated, it may end at ten times.
+    /// Where every hit must be generated, it ends at ten times.
     pub fn of_rates(scenario: &Scenario) -> Result<SearchSteps> {
         let (own, traffic) = (scenario.mean_rps(), &scenario.traffic);
         if own <= 0.0 {
             return Err(Error::about("traffic", "has no requests to scale"));
         }
-        let affordable = WORK_FOR_HITS / work_of_a_hit(scenario) / scenario.duration.as_secs();
         let wanted = (own * 100.0).max(1e5).min(own * 1e4).min(1e7);
-        let highest = wanted.min(affordable.max(own * 10.0));
+        let highest = if traffic.is_poisson() && !scenario.every_request { wanted } else { own * 10.0 };
         let lowest = (own / 1000.0).max((own / 10.0).clamp(1e-6, 1.0));
         let step = |rate: f64| (libm::log10(rate) * RATES_IN_A_DECADE).round() as i32;
         let others =
@@ -40,7 +36,8 @@ impl SearchSteps {
         let is_plain = traffic.rps.is_some()
             && traffic.daily.is_none()
             && traffic.scale == 1.0
-            && scenario.classes.is_empty();
+            && scenario.classes.is_empty()
+            && scenario.pages.is_empty();
         let valued = |rate: &f64| match traffic.rps.filter(|_| is_plain) {
             Some(stated) => (*rate, Override::new("traffic.rps", if *rate == own { stated } else { *rate })),
             None => (*rate, Override::new("traffic.scale", traffic.scale * (rate / own))),

@@ -1,19 +1,20 @@
 //! The standard troubles, each derived from the user's own scenario.
 
-use super::limits::shared_limits;
-use super::stage::{LONGEST_FOLLOW_UP, Profile, Stager, Window, no_expiry};
-use super::trial::Effort;
-use super::{Runner, Stage, Trial};
-use crate::engine::{Time, secs};
+use super::verdict::{Effort, Telling, with_independent_requests};
+use super::{Profile, Runner, Trial};
+use crate::engine::{Time, mins, secs};
 use crate::error::{Error, Result, unknown};
-use crate::scenario::{At, ClassKind, Event, EventKind, Metric, Scenario, Start};
-use crate::schema::MOST_INSTANCES;
-use crate::strategy::Lock;
+use crate::scenario::{ClassKind, Event, EventKind, Holds, Metric, Piece, Scenario, Start};
+use crate::scenario::{limits_in_force, shared_limits};
+use crate::schema::{LONGEST_RUN, MOST_INSTANCES};
+use crate::simulation::Watch;
 use std::fmt;
 use std::str::FromStr;
 
 /// How many times the traffic of a spike, and the query time of a slow database.
 const FACTOR: f64 = 5.0;
+/// The runs spread an expiry over this span, since `worst_p99_ms` depends on where in its second a herd falls.
+const SPREAD: Time = secs(1);
 
 macro_rules! troubles {
     ($($variant:ident $name:literal $meaning:literal)*) => {
@@ -50,19 +51,22 @@ troubles! {
     Spike "spike" "Five times the reads come, until 10 s after a hottest key expires."
     SlowDb "slow-db" "Queries take five times as long, until 10 s after a hottest key expires."
     DeadLockHolder "dead-lock-holder" "The request that reloads a class's hottest key dies with its lock. Its own failure is excused."
-    RedisOutage "redis-outage" "For 10 s Redis refuses every command, so every read misses and no lock is shared."
+    RedisOutage "redis-outage" "For 10 s Redis refuses every command. Requests then load for themselves or fail, as `on_error` says."
     RedisHang "redis-hang" "For 10 s Redis answers nothing."
     ScaleOut "scale-out" "The fleet doubles, with the new instances cold, and then a hottest key expires."
     AppRestart "app-restart" "Every instance loses its local cache, while Redis stays warm."
 }
 
 impl Trouble {
+    /// A limit on a share or a percentile holds over this much of a drill.
+    pub const SPAN: Time = mins(5);
+
     /// The system of `own` at its busiest, with this trouble in place of its start and its events. Where a drill
-    /// has several [stages](Stage), such as one for each class, this is the first.
+    /// has a scenario for each class, this is the first.
     pub fn scenario(self, own: &Scenario) -> Result<Scenario> {
         own.validate()?;
-        let first = self.stages(&own.with_strategies([own.strategies[0].clone()])).swap_remove(0);
-        Ok(first.scenario.with_strategies(own.strategies.clone()))
+        let first = self.scenarios(&own.with_strategies([own.strategies[0].clone()])).swap_remove(0);
+        Ok(first.with_strategies(own.strategies.clone()))
     }
 
     /// Whether it can show anything of these strategies.
@@ -73,132 +77,132 @@ impl Trouble {
     }
 
     /// For a scenario with one strategy. There is at least one.
-    fn stages(self, own: &Scenario) -> Vec<Stage> {
-        let stager = Stager::new(own);
-        let (plateau, mut stages) = (stager.schedule.plateau(), self.staged(&stager));
-        if stages.is_empty() {
-            stages.push(stager.expiry(&plateau, &stager.classes[0], 1));
-        }
-        if self == Trouble::DeadLockHolder {
-            stages.iter_mut().for_each(|stage| excuse_one_failure(&mut stage.scenario));
-        }
-        stages
-    }
+    fn scenarios(self, own: &Scenario) -> Vec<Scenario> {
+        let busiest = at_its_busiest(own, self == Trouble::HotKeyExpiry);
+        let all = Profile::all(&busiest);
+        let mut classes: Vec<_> = all.iter().filter(|class| class.ttl.is_some() && class.rps > 0.0).collect();
+        // The largest herd comes first, since it is the likeliest to fail.
+        let herd = |class: &Profile<'_>| class.rps * class.popularity.share(0) * class.load.as_secs().powi(2);
+        classes.sort_by(|a, b| herd(b).total_cmp(&herd(a)));
+        classes.extend(classes.is_empty().then_some(&all[0]));
+        let longest = |time: fn(&Profile<'_>) -> Time| {
+            classes.iter().map(|class| time(class)).max().unwrap_or_default()
+        };
+        let at = (longest(|class| class.load) * 3).floor_to(secs(1)) + secs(1);
+        let a_while = (longest(|class| class.load) * 10).max(secs(10));
 
-    fn staged(self, stager: &Stager<'_>) -> Vec<Stage> {
-        let (own, plateau) = (stager.own, stager.schedule.plateau());
-        let classes = stager.by_risk(&plateau);
-        let slowest =
-            classes.iter().copied().max_by_key(|class| class.aftermath()).unwrap_or(&stager.classes[0]);
-        let a_while = (slowest.load * 10).max(secs(10));
-        let at_least = |stage: Stage, duration: Time| {
-            let duration = duration.max(stage.scenario.duration);
-            stage.lasting(duration)
+        let story = |events: Vec<Event>, lasts: Time| {
+            let needed =
+                (at + SPREAD + lasts + longest(|class| class.aftermath())).floor_to(secs(1)) + secs(1);
+            Scenario { events, duration: needed.max(judged_span(own)).min(LONGEST_RUN), ..busiest.clone() }
         };
-        let after = |span: Time| plateau.at + plateau.over + span + slowest.aftermath();
-        // It is there from the start, so that no strategy escapes by refreshing a little earlier.
-        let expiries_with = |kind: EventKind, when: &str, lasts: Time| -> Vec<Stage> {
-            let mut window = Window { when: when.into(), ..plateau.clone() };
-            window.scenario.events.push(Event::new(Time::ZERO, kind));
-            stager.expiries(&window).map(|stage| at_least(stage, after(lasts))).collect()
+        let befalls_all =
+            |at: Time, kind: EventKind| vec![story(vec![Event::new(at, kind.clone())], kind.lasts())];
+        // The other event is there from the start, so that no strategy escapes by refreshing a little earlier.
+        let expiry = |class: &Profile<'_>, key: u32, with: Option<EventKind>, lasts: Time| {
+            let expire = Event::new(at, EventKind::Expire { key, class: class.name.into(), over: SPREAD });
+            story(with.map(|kind| Event::new(Time::ZERO, kind)).into_iter().chain([expire]).collect(), lasts)
         };
-        let befalls_all = |at: Time, kind: EventKind, what: &str| {
-            let lasts = kind.lasts().unwrap_or_default();
-            let stage = stager.around_key(
-                &plateau,
-                slowest,
-                1,
-                "",
-                [Event::new(at, kind), no_expiry(&plateau, slowest)],
-            );
-            Stage { what: Some(what.into()), key: None, ..at_least(stage, after(lasts)) }
+        let expiries = |with: Option<EventKind>, lasts: Time| -> Vec<Scenario> {
+            classes
+                .iter()
+                .map(|class| expiry(class, class.hottest_to_expire(own), with.clone(), lasts))
+                .collect()
         };
-        let (over, past_expiry) = (Some(a_while), Some(plateau.at + plateau.over + a_while));
+        let (over, past_expiry) = (Some(a_while), Some(at + SPREAD + a_while));
         match self {
-            Trouble::HotKeyExpiry => {
-                let windows = stager.schedule.burst().into_iter().chain([plateau.clone()]);
-                windows.flat_map(|window| stager.expiries(&window).collect::<Vec<_>>()).collect()
+            Trouble::HotKeyExpiry => expiries(None, Time::ZERO),
+            Trouble::MassExpiry => expiries(None, Time::ZERO)
+                .into_iter()
+                .map(|it| Scenario { start: Start::Warm, ..it })
+                .collect(),
+            Trouble::Flush => befalls_all(at, EventKind::flush()),
+            Trouble::ColdRestart => vec![Scenario { start: Start::Cold, ..story(Vec::new(), Time::ZERO) }],
+            Trouble::HotKeyWrite => {
+                let write = |class: &&Profile<'_>| EventKind::Write { key: 1, class: class.name.into() };
+                classes.iter().flat_map(|class| befalls_all(at, write(class))).collect()
             }
-            Trouble::MassExpiry => stager.mass_expiries(Start::Warm, |_| plateau.clone()),
-            Trouble::Flush => vec![befalls_all(plateau.at, EventKind::flush(), "Redis lost every key")],
-            Trouble::ColdRestart => {
-                let mut cold =
-                    befalls_all(Time::ZERO, EventKind::flush(), "the application started on an empty cache");
-                (cold.scenario.start, cold.scenario.events) = (Start::Cold, Vec::new());
-                let warms = classes.iter().any(|class| class.parts.warm_keys > 0);
-                let echo =
-                    stager.mass_expiries(Start::Cold, |_| plateau.clone()).into_iter().filter(|_| warms);
-                [cold].into_iter().chain(echo).collect()
-            }
-            Trouble::HotKeyWrite => classes.iter().map(|class| stager.write(&plateau, class)).collect(),
-            Trouble::Spike => {
-                let surge = EventKind::traffic(FACTOR, past_expiry);
-                expiries_with(surge, " at five times the traffic", a_while)
-            }
+            Trouble::Spike => expiries(Some(EventKind::traffic(FACTOR, past_expiry)), a_while),
             Trouble::SlowDb => {
-                let slow = EventKind::SlowDb { factor: FACTOR, over: past_expiry };
-                expiries_with(slow, " while queries took five times as long", a_while)
+                expiries(Some(EventKind::SlowDb { factor: FACTOR, over: past_expiry }), a_while)
             }
             Trouble::DeadLockHolder => {
-                let stage = |class: &&Profile<'_>| {
-                    let mut window = plateau.clone();
-                    window
-                        .scenario
-                        .events
-                        .push(Event::new(Time::ZERO, EventKind::Crash { class: class.name.into() }));
-                    window.when = ", and the request that reloaded it died".into();
-                    let lease = class
-                        .ttl
-                        .and_then(|ttl| class.parts.lease(ttl))
-                        .filter(|_| matches!(class.parts.lock, Lock::Fleet | Lock::Both));
-                    let lease = lease.unwrap_or_default().min(LONGEST_FOLLOW_UP);
-                    at_least(stager.expiry(&window, class, 1), after(lease))
+                let dies = |class: &&Profile<'_>| {
+                    let crash = EventKind::Crash { class: class.name.into() };
+                    let mut scenario = expiry(class, 1, Some(crash), class.lease().min(mins(10)));
+                    excuse_one_failure(&mut scenario);
+                    scenario
                 };
-                classes.iter().map(stage).collect()
+                classes.iter().map(dies).collect()
             }
-            Trouble::RedisOutage => {
-                let outage = EventKind::CacheOutage { mode: None, over };
-                vec![befalls_all(plateau.at, outage, "Redis refused every command")]
-            }
-            Trouble::RedisHang => {
-                vec![befalls_all(
-                    plateau.at,
-                    EventKind::CacheHang { share: 1.0, over },
-                    "Redis stopped answering",
-                )]
-            }
+            Trouble::RedisOutage => befalls_all(at, EventKind::CacheOutage { mode: None, over }),
+            Trouble::RedisHang => befalls_all(at, EventKind::CacheHang { share: 1.0, over }),
             Trouble::ScaleOut => {
                 let instances = (own.app.instance_count() * 2).min(MOST_INSTANCES);
-                expiries_with(EventKind::Scale { instances }, " after the fleet had doubled", Time::ZERO)
+                expiries(Some(EventKind::Scale { instances }), Time::ZERO)
             }
+            // At time zero no request is in flight to die with it.
             Trouble::AppRestart => {
-                // At time zero no request is in flight to die with it.
-                let restart = EventKind::Restart { down_for: Time::ZERO, keeps_cache: true };
-                let mut stage = befalls_all(Time::ZERO, restart, "every instance lost its local cache");
-                // Redis keeps the timed key, so it must not expire while requests come.
-                let last_moment = At::Time(stage.scenario.duration - Time::TICK);
-                let timed =
-                    stage.scenario.events.iter_mut().filter(|it| matches!(it.kind, EventKind::Expire { .. }));
-                timed.for_each(|event| event.at = last_moment);
-                vec![stage]
+                befalls_all(Time::ZERO, EventKind::Restart { down_for: Time::ZERO, keeps_cache: true })
             }
         }
     }
 }
 
+/// How long a drill must be for the limits that are no peaks.
+fn judged_span(own: &Scenario) -> Time {
+    let limits = limits_in_force(own);
+    let has = |holds: Holds| limits.iter().any(|limit| limit.metric.holds() == holds && limit.most > 0.0);
+    match () {
+        _ if has(Holds::OnAverage) => Trouble::SPAN,
+        _ if has(Holds::InEachStretch) => own.duration,
+        _ => Time::ZERO,
+    }
+}
+
+/// The system under its highest traffic, held, with its keys at random phases and none of its events.
+fn at_its_busiest(own: &Scenario, is_in_a_burst: bool) -> Scenario {
+    let mut busiest =
+        if own.traffic.recording.is_some() { with_independent_requests(own) } else { own.clone() };
+    let traffic = &busiest.traffic;
+    let of_curve =
+        traffic.points().iter().map(|point| point.rps / busiest.traffic.base_rps()).reduce(f64::max);
+    let of_bursts = traffic.bursts.filter(|_| is_in_a_burst).map(|bursts| bursts.calm() * bursts.factor);
+    let factor =
+        of_curve.unwrap_or(1.0) * traffic.daily.map_or(1.0, |it| 1.0 + it.swing) * of_bursts.unwrap_or(1.0);
+    let rps = (traffic.rps.is_some() || traffic.curve.is_some()).then(|| busiest.traffic.base_rps() * factor);
+    busiest.pages.iter_mut().for_each(|page| page.rps *= factor);
+    let traffic = &mut busiest.traffic;
+    traffic.bursts = traffic.bursts.filter(|_| !is_in_a_burst);
+    (traffic.rps, traffic.daily, traffic.curve) = (rps, None, None);
+    (traffic.rates, traffic.curve_unit, traffic.curve_column) = (None, None, None);
+    let piece = Some(Piece { of: own.duration, ..Piece::default() });
+    Scenario { start: Start::Steady, events: Vec::new(), observed: None, piece, ..busiest }
+}
+
 impl Runner<'_> {
     /// Judges a scenario's one strategy in a trouble.
-    pub(super) fn drill(&self, own: &Scenario, trouble: Trouble, effort: &Effort) -> Result<Trial> {
-        let stages = trouble.stages(own);
-        let mut limited = stages[0].scenario.clone();
-        limited.duration = limited.duration.max(own.duration);
-        self.judge_stages(&limited, stages, effort)
+    pub(super) fn drill(
+        &self,
+        own: &Scenario,
+        trouble: Trouble,
+        effort: Effort,
+        watch: &Watch,
+    ) -> Result<Trial> {
+        let telling = |scenario: Scenario| {
+            scenario.validate().map_err(|error| error.at(format_args!("in the {trouble} drill")))?;
+            let least_runs = if scenario.pass_share < 1.0 { scenario.runs } else { 1 };
+            Ok(Telling { scenario: scenario.into(), least_runs, is_brief: true })
+        };
+        let tellings: Vec<Telling> =
+            trouble.scenarios(own).into_iter().map(telling).collect::<Result<_>>()?;
+        self.judge_story(&tellings, effort, watch)
     }
 }
 
 /// The request that dies is the trouble itself, and not the strategy's fault.
 fn excuse_one_failure(scenario: &mut Scenario) {
-    let requests = scenario.traffic.mean_rps(scenario.duration) * scenario.duration.as_secs();
+    let requests = scenario.mean_rps() * scenario.duration.as_secs();
     if let Some(most) = shared_limits(scenario).get(&Metric::Failed) {
         scenario.limits.insert(Metric::Failed, *most);
     }

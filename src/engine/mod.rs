@@ -23,3 +23,6 @@ pub(crate) use slab::{Id, Slab};
 pub(crate) use tasks::{TaskPool, Tasks};
 pub(crate) use time::parse_decimal;
 pub use time::{Time, days, hours, micros, mins, ms, secs};
+
+/// The fractions of its multiples are spread evenly from 0 to 1, however many are taken.
+pub(crate) const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;

@@ -9,7 +9,6 @@ mod folder;
 #[cfg(feature = "charts")]
 pub(crate) mod html;
 mod inputs;
-mod numbers;
 mod row;
 pub(crate) mod run;
 mod save;
@@ -27,7 +26,7 @@ pub use run::{headline_table, table_of_means, write_runs};
 pub use table::{Cell, Table, Tone};
 
 use crate::error::Result;
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, numbers};
 use chart::Chart;
 pub(crate) use row::{Datum, Row};
 
@@ -38,6 +37,10 @@ pub trait Report {
     /// The verdict and the tables.
     #[doc(hidden)]
     fn summary(&self) -> Summary;
+    /// Whether it neither passed nor failed, because its work ran out or it was cancelled.
+    fn is_undecided(&self) -> bool {
+        false
+    }
     /// Headings and their answers, with which its page opens.
     #[doc(hidden)]
     fn opening(&self) -> Vec<(&'static str, Cell)> {

@@ -33,6 +33,7 @@ impl Builder {
         duration(impl Into<Time>) => duration;
         seed(u64) => seed;
         runs(u32) => runs;
+        horizon(impl Into<Time>) => horizon;
         pass_share(f64) => pass_share;
         every_request(bool) => every_request;
         start(Start) => start;

@@ -1,7 +1,7 @@
 //! What happens to the system during a run.
 
 use super::{ClockTime, OutageMode, Traffic};
-use crate::engine::{Time, hours, micros, ms};
+use crate::engine::{Delay, Time, hours, micros, ms};
 use crate::error::{Error, Result, unknown};
 use crate::schema::{self, Detail, FileValue, KeyInfo, Keys, Kind, LONGEST_RUN, MOST_INSTANCES};
 use crate::schema::{keys, kinds, spelled_as_text, words};
@@ -22,8 +22,8 @@ pub struct Event {
     pub at: At,
     /// What happens.
     pub kind: EventKind,
-    /// The time from one beginning to the next, if it recurs.
-    pub every: Option<Time>,
+    /// The time from one beginning to the next, if it recurs. It may be random.
+    pub every: Option<Delay>,
 }
 
 impl Event {
@@ -83,8 +83,8 @@ keys! {
         at: At = At::Expiry, required();
         /// What happens.
         kind: String = String::new(), required();
-        /// The time after which it recurs.
-        every: Option<Time> = None, range(ms(1)..=LONGEST_RUN), advanced();
+        /// The time after which it recurs, or `{ mean = "14d" }` for at random. `at` may then be left out.
+        every: Option<Delay> = None, range(ms(1)..=LONGEST_RUN), advanced();
     }
 }
 
@@ -242,6 +242,17 @@ impl EventKind {
         self.word().into()
     }
 
+    /// For how long it goes on. That is zero for what is over in an instant, and [`Time::NEVER`] for what has no end.
+    pub(crate) fn lasts(&self) -> Time {
+        let lengths =
+            self.keys().iter().zip(self.fields()).filter(|(key, _)| ["over", "down_for"].contains(&key.name));
+        let time = |value: Value| value.as_str()?.parse().ok();
+        lengths
+            .map(|(_, field)| field.written(Detail::All).and_then(time).unwrap_or(Time::NEVER))
+            .max()
+            .unwrap_or_default()
+    }
+
     pub(super) fn named(word: &str) -> Result<EventKind> {
         let (word, all) = (schema::plain_word(word), EventKind::all());
         let found = all.iter().find(|kind| kind.word() == word).cloned();
@@ -267,6 +278,9 @@ impl FileValue for Event {
 
     fn read(value: Value, _: &KeyInfo) -> Result<Event> {
         let mut table = schema::plain_table(value, Event::kind().keys())?;
+        if table.contains_key("every") {
+            table.entry("at").or_insert("0s".into());
+        }
         let Common { at, kind, every } = schema::take_keys(Common::default(), &mut table)?;
         let kind = EventKind::named(&kind)?;
         if let Some(stray) = table.keys().find(|name| kind.keys().iter().all(|key| key.name != *name)) {

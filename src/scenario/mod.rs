@@ -9,14 +9,17 @@ mod custom_changes;
 mod event;
 mod file;
 mod files;
+mod in_force;
 mod inputs;
 mod limits;
 mod metric;
+pub(crate) mod numbers;
 mod observed;
 mod overrides;
 mod parameters;
 #[cfg(any(test, feature = "cli"))]
 mod paths;
+mod piece;
 mod place;
 #[cfg(test)]
 mod reference;
@@ -35,6 +38,9 @@ pub use event::{At, Event, EventKind, SpikeTarget, Which};
 pub(crate) use files::Files;
 #[cfg(feature = "capture")]
 pub(crate) use files::Reader;
+pub(crate) use in_force::{
+    Holds, Limit, ensure_judgeable, has_limits, limit_of_class, limits_in_force, shared_limits,
+};
 pub use limits::{Bound, Limits};
 pub use metric::Metric;
 pub use observed::Observed;
@@ -43,6 +49,7 @@ pub use overrides::Override;
 pub use parameters::{Parameter, Parameters};
 #[cfg(feature = "cli")]
 pub(crate) use paths::{KeyPath, key_paths};
+pub use piece::{Piece, Tail};
 pub use root::{Scenario, Start};
 pub use system::{App, Breaker, CacheSettings, Db, Eviction, OnTimeout, OutageMode};
 pub use traffic::{Arrivals, Curve, OnWrite, Traffic};

@@ -1,9 +1,10 @@
 //! The top level of a scenario, and what can be asked of the whole.
 
 use super::{
-    App, CacheSettings, Class, ClassKind, Contender, Db, Event, Incident, Limits, Observed, Page, Traffic,
+    App, CacheSettings, Class, ClassKind, Contender, Db, Event, Incident, Limits, Observed, Page, Piece,
+    Traffic,
 };
-use crate::engine::{Time, ms};
+use crate::engine::{Time, days, ms, secs};
 use crate::error::{Error, Result, unknown};
 use crate::schema::{self, Detail, FileValue, Kind, keys, words};
 use crate::strategy::Preset;
@@ -25,8 +26,12 @@ keys! {
         seed: u64 = 1;
         /// How often each strategy is run.
         runs: u32 = 10, range(1..=10_000_000);
-        /// The share of runs that must keep every limit.
-        pass_share: f64 = 0.95, range(0.01..=1.0);
+        /// A pass says that the system breaks its limits less than once in this time.
+        horizon: Time = days(30), range(secs(1)..=schema::LONGEST_RUN);
+        /// How much work a verdict may do, as a multiple of about a minute's.
+        effort: f64 = 1.0, range(1e-3..=1e6), advanced();
+        /// In what happens once, the share of `runs` that must keep every limit.
+        pass_share: f64 = 1.0, range(0.01..=1.0), advanced();
         /// Simulates every hit too. Only the speed differs.
         every_request: bool = false;
         /// What the cache holds at first.
@@ -51,6 +56,8 @@ keys! {
         events: Vec<Event> = Vec::new(), named("event"), range(0..=10_000), advanced();
         /// A real incident, to lay over the simulation.
         observed: Option<Observed> = None, unset(""), advanced();
+        /// Where in a long run this run lies.
+        piece: Option<Piece> = None, unset(""), advanced();
         /// What is acceptable.
         limits: Limits = Limits::new(), advanced();
     }
@@ -110,9 +117,9 @@ impl Scenario {
 
     /// The mean requests per second of all classes and pages together.
     pub fn mean_rps(&self) -> f64 {
-        let of_pages = self.pages.iter().map(|page| page.rps);
-        let of_others: f64 = self.classes.iter().map(|class| class.rps).chain(of_pages).sum();
-        self.traffic.mean_rps(self.duration) + of_others * self.traffic.scale
+        let shaped = self.traffic.base_rps() + self.pages.iter().map(|page| page.rps).sum::<f64>();
+        let mean_shape = self.shape().expected(Time::ZERO, self.duration) / self.duration.as_secs();
+        (shaped * mean_shape + self.classes.iter().map(|class| class.rps).sum::<f64>()) * self.traffic.scale
     }
 
     /// How many keys each class has, the main one first.

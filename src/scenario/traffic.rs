@@ -1,7 +1,7 @@
 //! The `[traffic]` table.
 
-use super::{Contender, Files, Limits};
-use crate::engine::{Delay, Rng, Time, days, micros, secs};
+use super::{Contender, Files, Limits, Piece};
+use crate::engine::{Delay, Time, days, micros, secs};
 use crate::error::{Error, Result};
 use crate::schema::{Detail, FileValue, KeyInfo, Kind, MOST_RPS, keys, words};
 use crate::traffic::{Bursts, Cycle, MOST_KEYS, Point, Popularity, Rate, Rates, Trace, Unit};
@@ -141,20 +141,35 @@ impl Traffic {
         }
     }
 
-    /// The rate before bursts and `scale`. Of clients and traces it is only a summary.
-    pub(crate) fn planned_rate(&self, duration: Time) -> Rate {
+    /// The rate before any shape and `scale`. For a curve it is the first above zero, and for clients and traces
+    /// only a summary.
+    pub(crate) fn base_rps(&self) -> f64 {
         let replayed = self.recording.as_ref().map(|trace| trace.mean_rps() * self.speed);
         let closed = self.clients.map(|clients| f64::from(clients) / self.think.mean().as_secs());
-        let rate = match self.rps.or(replayed).or(closed) {
-            Some(rps) => Rate::constant(rps),
-            None => Rate::through(self.points().iter().map(|point| (point.at, point.rps))),
-        };
-        self.daily.iter().fold(rate, |rate, cycle| rate.times(&cycle.shape(duration)))
+        let first = || self.points().iter().map(|point| point.rps).find(|rps| *rps > 0.0);
+        self.rps.or(replayed).or(closed).or_else(first).unwrap_or(0.0)
     }
 
-    /// The planned rate with the bursts of one run.
-    pub(crate) fn with_bursts(&self, planned: &Rate, duration: Time, rng: &mut Rng) -> Rate {
-        self.bursts.map_or_else(|| planned.clone(), |bursts| planned.times(&bursts.draw(duration, rng)))
+    /// What the curve and the daily cycle multiply its rate and those of the pages by. In a `piece` of a long run
+    /// they have been going on for some time, and the curve repeats.
+    pub(crate) fn shape(&self, duration: Time, piece: Option<&Piece>) -> Rate {
+        let corners =
+            piece.map_or_else(|| self.points().to_vec(), |piece| piece.repeated(self.points(), duration));
+        let base = self.base_rps();
+        let curve = match corners.is_empty() {
+            true => Rate::constant(1.0),
+            false => Rate::through(corners.into_iter().map(|point| (point.at, point.rps / base))),
+        };
+        let from = piece.map_or(Time::ZERO, |piece| piece.from);
+        self.daily.iter().fold(curve, |curve, cycle| {
+            let peak_at = cycle.peak_at - (from - from.floor_to(cycle.period));
+            curve.times(&Cycle { peak_at, ..*cycle }.shape(duration))
+        })
+    }
+
+    /// The rate before bursts and `scale`.
+    pub(crate) fn planned_rate(&self, duration: Time) -> Rate {
+        self.shape(duration, None).scaled(self.base_rps())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Arrivals, At, Class, ClassKind, Contender, Curve, Event, EventKind};
 use super::{Limits, Metric, Page, Scenario, Start, Traffic};
-use crate::engine::{Time, micros, ms};
+use crate::engine::{Delay, Time, micros, ms};
 use crate::error::{Error, Result, unknown};
 use crate::schema::{LONGEST_LIFE, LONGEST_RUN, MOST_RPS, check_keys};
 use crate::strategy::Span;
@@ -55,6 +55,10 @@ pub(super) fn scenario(scenario: &Scenario) -> Result<()> {
     each("strategy", &scenario.strategies, |it| name(&it.name, &mut taken).and(strategy(it, cache.ttl)))?;
     each("strategy", &scenario.strategies, |it| warming(scenario, it))?;
     each("event", &scenario.events, |it| event(scenario, it))?;
+    let tails = scenario.piece.as_ref().map_or(&[][..], |piece| &piece.tails);
+    each("piece.tail", tails, |it| {
+        Error::unless_within("after", it.after, 0..=keys_of(scenario, &it.class)? - 1)
+    })?;
     recurrences(scenario)
 }
 
@@ -99,9 +103,10 @@ fn traffic(scenario: &Scenario) -> Result<()> {
     let fits = has_rate || traffic.mean_rps(scenario.duration) <= MOST_RPS;
     require("scale", fits, "gives over 100 million RPS")?;
     let shapes = [("bursts", traffic.bursts.is_some()), ("daily", traffic.daily.is_some())];
-    for (key, stated) in shapes.into_iter().chain([("arrivals", traffic.arrivals != Arrivals::Poisson)]) {
-        require(key, has_rate || !stated, "needs `rps` or a curve")?;
+    for (key, is_stated) in shapes {
+        require(key, has_rate || stated == 0 || !is_stated, "needs `rps`, a curve or only pages")?;
     }
+    require("arrivals", has_rate || traffic.arrivals == Arrivals::Poisson, "needs `rps` or a curve")?;
     shape(traffic, scenario.duration)?;
     popularity(traffic)?;
     own_limits(&traffic.limits)?;
@@ -245,10 +250,12 @@ fn event(scenario: &Scenario, event: &Event) -> Result<()> {
         At::Expiry => strategies.iter().map(|one| one.parts.ttl.of(cache.ttl)).max().unwrap_or_default(),
     };
     let message = format_args!("must be before the run ends at {duration}, but comes at {at}");
-    require("at", (Time::ZERO..*duration).contains(&at), message)?;
+    // One that recurs may begin later, since a verdict looks further than the run.
+    let every = event.every.map(Delay::mean);
+    require("at", (Time::ZERO..every.map_or(*duration, |_| LONGEST_RUN)).contains(&at), message)?;
     let keys_of = |class: &str| keys_of(scenario, class).map_err(|error| error.under("class"));
     let lasts = |over: &Option<Time>| {
-        let ends_in_time = event.every.is_none_or(|every| over.is_some_and(|over| over <= every));
+        let ends_in_time = every.is_none_or(|every| over.is_some_and(|over| over <= every));
         require(
             "over",
             ends_in_time,
@@ -286,11 +293,9 @@ fn event(scenario: &Scenario, event: &Event) -> Result<()> {
         | EventKind::CacheOutage { over, .. }
         | EventKind::CacheHang { over, .. }
         | EventKind::Failover { over, .. } => lasts(over),
-        EventKind::Restart { down_for, .. } => require(
-            "down_for",
-            event.every.is_none_or(|every| *down_for < every),
-            "must be less than `every`",
-        ),
+        EventKind::Restart { down_for, .. } => {
+            require("down_for", every.is_none_or(|every| *down_for < every), "must be less than `every`")
+        }
         _ => Ok(()),
     }
 }
@@ -299,8 +304,8 @@ fn recurrences(scenario: &Scenario) -> Result<()> {
     let (mut in_all, mut releases) = (0, 0);
     each("event", &scenario.events, |event| {
         let first = if let At::Time(at) = event.at { at } else { Time::ZERO };
-        let times =
-            1 + event.every.map_or(0, |every| (scenario.duration - first - Time::TICK).steps_of(every));
+        let left = (scenario.duration - first - Time::TICK).max(Time::ZERO);
+        let times = 1 + event.every.map_or(0, |every| left.steps_of(every.mean()));
         in_all += times;
         if matches!(event.kind, EventKind::Restart { .. } | EventKind::Deploy { .. }) {
             releases += times;

@@ -50,11 +50,12 @@ pub enum Event {
     ArrivalsStart,
     ArrivalsStop,
 
-    /// These four are the shortcuts' own.
+    /// These five are the shortcuts' own.
     LockMayBeFree(Id),
     Unpark(Id),
     ReviewLoad,
     RedisMayBePrompt,
+    TailLoads,
 }
 
 impl From<db::Timer> for Event {

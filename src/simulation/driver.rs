@@ -18,7 +18,7 @@ use std::sync::Mutex;
 /// Simulates replication `run`, counted from 1, of one strategy.
 pub fn simulate(scenario: &Scenario, strategy: &Contender, run: u32) -> Result<Run> {
     scenario.with_strategies([strategy.clone()]).validate()?;
-    let caller = Caller { turn: &Mutex::new(()), goes_on: &|_, _| true };
+    let caller = Caller { turn: &Mutex::new(()), goes_on: &|_| true };
     simulate_valid(scenario, strategy, run, Watch::Everything, caller)
 }
 

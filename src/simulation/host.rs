@@ -47,6 +47,9 @@ impl Host for RefCell<Running<'_>> {
         {
             return operation;
         }
+        if let (Wait::Query, Some(loader)) = (wait, model.reads.get(read)) {
+            model.system.recorder.note_load(loader.item, matches!(loader.owner, Owner::Attempt(..)));
+        }
         model.begin(read, wait)
     }
 

@@ -30,7 +30,6 @@ pub use driver::simulate;
 pub(crate) use driver::simulate_valid;
 #[doc(hidden)]
 pub use measure::Crowd;
-pub(crate) use measure::Level;
-pub(crate) use measure::{Answer, Outcome, RequestLog, Watch, mismatch};
-pub use measure::{Bucket, Figures, Mark, Run, Timeline};
-pub(crate) use supervisor::{Caller, STEPS_BETWEEN_REPORTS};
+pub(crate) use measure::{Answer, Excess, Level, Outcome, RECOVERED_AFTER, RequestLog, Watch, mismatch};
+pub use measure::{Bucket, Figures, Incident, Mark, Run, Timeline};
+pub(crate) use supervisor::{Caller, Pulse};

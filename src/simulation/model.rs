@@ -9,7 +9,6 @@ use super::system::System;
 use super::warming::Warmer;
 use super::writes;
 use crate::engine::{Id, Streams};
-use crate::scenario::Metric;
 use crate::strategy::{Failure, Value, Wait};
 
 pub struct Model<'a> {
@@ -49,6 +48,11 @@ impl<'a> Model<'a> {
             1 => 0,
             _ => self.system.releases.pick(self.system.plan.streams.branch(self.arrivals).fraction()),
         }
+    }
+
+    /// How many requests have been drawn one by one.
+    pub fn arrivals(&self) -> u64 {
+        self.arrivals
     }
 
     /// So many requests have gone by as plain hits.
@@ -212,7 +216,7 @@ impl<'a> Model<'a> {
     /// Panics unless requests came at the stated rate, and workers, connections, locks and waiters all balance.
     pub fn audit(&mut self) {
         let System { feeds, agenda, recorder, .. } = &mut self.system;
-        feeds.audit(agenda, recorder.so_far()[Metric::Requests]);
+        feeds.audit(agenda, recorder.requests());
         self.attempts.audit(&self.system);
         self.reads.audit(&self.system);
     }

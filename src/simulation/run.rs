@@ -15,6 +15,9 @@ use super::warming::Warmer;
 use crate::engine::{Time, days, mins, secs};
 
 const LONGEST_WARMING: Time = days(366);
+/// What the replay of one moment of a long run shows.
+const SHOWN_BEFORE: Time = mins(1);
+const SHOWN_AFTER: Time = mins(2);
 
 pub struct Running<'a> {
     pub model: Model<'a>,
@@ -34,7 +37,12 @@ impl<'a> Running<'a> {
         watch: Watch,
         supervisor: Supervisor<'a>,
     ) -> Self {
-        let duration = plan.scenario.duration;
+        let around = plan.scenario.piece.as_ref().and_then(|piece| piece.around);
+        let duration = around.map_or(Time::NEVER, |at| at + SHOWN_AFTER).min(plan.scenario.duration);
+        let watch = match (watch, around) {
+            (Watch::Everything, Some(at)) => Watch::Only((at - SHOWN_BEFORE).max(Time::ZERO)..duration),
+            (watch, _) => watch,
+        };
         let drained = duration + duration.max(mins(1));
         // The last second of a close-up needs the latency of its slowest request.
         let longest_wait = plan.scenario.app.timeout.unwrap_or(mins(10)) * 2 + secs(1);
@@ -107,10 +115,16 @@ impl<'a> Running<'a> {
             Event::ArrivalsStop => {
                 self.is_draining = true;
                 conclusion::note_last_arrival(&mut model.system);
+                let System { plan, agenda, feeds, .. } = &mut model.system;
+                if agenda.now() < plan.scenario.duration {
+                    feeds.set_scales(agenda, &vec![0.0; plan.requests.len()]);
+                }
             }
-            Event::LockMayBeFree(_) | Event::Unpark(_) | Event::ReviewLoad | Event::RedisMayBePrompt => {
-                self.shortcuts.fire(model, event)
-            }
+            Event::LockMayBeFree(_)
+            | Event::Unpark(_)
+            | Event::ReviewLoad
+            | Event::RedisMayBePrompt
+            | Event::TailLoads => self.shortcuts.fire(model, event),
             _ => return model.handle(event),
         }
         None
@@ -133,6 +147,8 @@ impl<'a> Running<'a> {
 
     fn close_window(&mut self, end: Time, next: Time) {
         self.shortcuts.count_hits(&mut self.model.system, end);
+        conclusion::note_window_end(&mut self.model.system, end);
+        self.supervisor.note_window();
         let System { redis, recorder, .. } = &mut self.model.system;
         let busiest_shard = redis.shards().map_or(Time::ZERO, |shards| shards.take_most_work());
         recorder.close_window(end, next, busiest_shard);
@@ -147,6 +163,6 @@ impl<'a> Running<'a> {
         if cfg!(debug_assertions) {
             self.model.audit();
         }
-        conclusion::conclude(&mut self.model)
+        Run { work: self.supervisor.work(&self.model), ..conclusion::conclude(&mut self.model) }
     }
 }

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 /// A band of ranks is at most this fraction of its first rank wide.
 const BAND_FRACTION: u32 = 256;
+/// More than the misses of a tail in any one run.
+const MISSING_KEYS: u32 = 1 << 24;
 
 /// Neighbouring keys that are equally popular.
 #[derive(Clone)]
@@ -77,6 +79,18 @@ impl Popularity {
         for band in &mut self.bands {
             band.past_each = past(band.ranks.start.midpoint(band.ranks.end), band.share_each);
         }
+        self
+    }
+
+    /// The hottest keys stay, and the next rank gets the reads of all others. No read picks the ranks after it, so
+    /// they can stand for keys that are missing.
+    pub fn with_tail_as_one_key(mut self, hottest: u32) -> Self {
+        let share = self.share_of(hottest..u32::MAX);
+        self.bands.retain(|band| band.ranks.start < hottest);
+        self.bands.iter_mut().for_each(|band| band.ranks.end = band.ranks.end.min(hottest));
+        let band = |ranks, share_each| Band { ranks, share_each, past_each: share_each };
+        self.bands
+            .extend([band(hottest..hottest + 1, share), band(hottest + 1..hottest + 1 + MISSING_KEYS, 0.0)]);
         self
     }
 

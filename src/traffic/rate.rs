@@ -86,6 +86,16 @@ impl Rate {
         ends.filter(|(at, _)| *at != Time::NEVER).map(|(at, segment)| (at, segment.rate_at(at) * 1e9))
     }
 
+    pub fn scaled(&self, factor: f64) -> Rate {
+        let scaled = |it: &Segment| Segment {
+            rate: it.rate * factor,
+            slope: it.slope * factor,
+            before: it.before * factor,
+            ..*it
+        };
+        Rate { segments: self.segments.iter().map(scaled).collect() }
+    }
+
     /// This rate times a factor that varies too, taken as straight between the corners of either.
     pub fn times(&self, factor: &Rate) -> Rate {
         let mut corners: Vec<Time> = self.segments.iter().chain(&factor.segments).map(|s| s.start).collect();

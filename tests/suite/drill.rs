@@ -58,8 +58,7 @@ fn a_dead_holder_costs_the_lease_and_only_its_own_failure_is_excused() {
     assert!(!long.verdict.passed());
 
     let finding = long.verdict.decisive();
-    let replay =
-        simulate(&finding.stage.as_ref().unwrap().scenario, &scenario.strategies[1], finding.run).unwrap();
+    let replay = simulate(&finding.replay().unwrap(), &scenario.strategies[1], finding.run).unwrap();
     assert_eq!(replay[Metric::Failed], finding.worst);
 }
 

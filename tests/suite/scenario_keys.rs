@@ -53,7 +53,7 @@ fn a_stack_is_read_and_written_back() {
     assert_eq!(shop.classes[0].strategy.as_ref().unwrap().preset, Preset::Xfetch);
     assert_eq!(shop.classes[0].limits[&Metric::WorstP99Ms], 1000.0);
     assert_eq!(shop.limits[&Metric::Failed], f64::INFINITY);
-    assert_eq!((shop.events[0].every, shop.mean_rps()), (Some(secs(120)), 105.0));
+    assert_eq!((shop.events[0].every, shop.mean_rps()), (Some(secs(120).into()), 105.0));
     assert_eq!(Scenario::from_toml(&shop.to_short_toml().unwrap()).as_ref(), Ok(&shop));
     assert_eq!(Scenario::from_toml(&shop.to_toml().unwrap()).unwrap().classes, shop.classes);
     assert_eq!(changed(&shop, "seed=1"), shop);
@@ -118,7 +118,7 @@ fn a_path_reaches_into_classes_pages_and_their_tables() {
     assert_eq!(changed(&shop, "page.home.reads.Nav_bar=3").pages[0].reads_of("Nav_bar"), 3);
     assert_eq!(changed(&shop, "page.limits.failed=2").pages[0].limits[&Metric::Failed], 2.0);
     assert_eq!(changed(&shop, "Cache.Capacity=None").cache.capacity, None);
-    assert_eq!(changed(&shop, "event.cache-hang.every=3m").events[0].every, Some(secs(180)));
+    assert_eq!(changed(&shop, "event.cache-hang.every=3m").events[0].every, Some(secs(180).into()));
     let error = shop.changed(&["class.qeury.rps=7".parse().unwrap()]).unwrap_err();
     assert!(error.message().contains("did you mean `query`?"), "{error}");
 }

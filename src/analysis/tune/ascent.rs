@@ -1,7 +1,7 @@
 //! From no part to ever more, until a candidate is confirmed.
 
 use super::classes::{pruned, restored};
-use super::evaluator::Evaluator;
+use super::evaluator::{Evaluator, GLANCE, SECOND_LOOK};
 use super::family::Family;
 use super::{Candidate, Part};
 use crate::error::Result;
@@ -10,14 +10,14 @@ use rayon::prelude::*;
 
 pub(super) const RUNNERS_UP: usize = 3;
 /// A family is searched whole if that costs no more than this, going by the runs with no protection.
-const WORK_FOR_A_FAMILY: f64 = 1e6;
-/// What it costs to build a candidate and its stages, however cheap its runs.
-const LEAST_WORK: f64 = 2e3;
+const WORK_FOR_A_FAMILY: f64 = 1e7;
+/// What it costs to build a candidate and its pieces, however cheap its runs.
+const LEAST_WORK: f64 = 1e5;
 /// A family this small is searched whole, whatever it costs.
 const SMALL_FAMILY: u64 = 4;
 /// Every family with so many parts is searched if that costs about this, and otherwise those that add a part to
 /// one of the best few so far.
-const WORK_FOR_A_LEVEL: f64 = 5e6;
+const WORK_FOR_A_LEVEL: f64 = 5e7;
 const BEST_FEW: usize = 2;
 /// So many families are searched side by side. It is fixed, so that the threads do not change the result.
 const AT_A_TIME: usize = 3;
@@ -26,7 +26,7 @@ const LEVELS_IN_VAIN: u32 = 2;
 /// A rare failure that no strategy cures, such as a query that outlasts the timeout, refutes every candidate
 /// in turn. The search gives up after so many, or after so much work on them.
 const MOST_REFUTED: u32 = 50;
-const WORK_FOR_REFUTED: f64 = 5e7;
+const WORK_FOR_REFUTED: f64 = 6e8;
 
 pub(super) struct Ascent<'a> {
     own: &'a Scenario,
@@ -143,6 +143,23 @@ impl<'a> Ascent<'a> {
         Ok(())
     }
 
+    /// The leanest form of `full` that is confirmed. Each class that fails gets its parts back, until it is `full` again.
+    fn confirmed(&self, full: &mut Candidate) -> Result<Option<Candidate>> {
+        let mut lean =
+            Some(pruned(self.own, full, self.evaluator)?).filter(|lean| lean.scenario != full.scenario);
+        while let Some(mut candidate) = lean {
+            self.evaluator.confirm(&mut candidate)?;
+            if candidate.passed() {
+                return Ok(Some(candidate));
+            }
+            lean = restored(self.own, &candidate, full)
+                .map(|it| self.evaluator.screened(it, GLANCE))
+                .transpose()?;
+        }
+        self.evaluator.confirm(full)?;
+        Ok(full.passed().then(|| full.clone()))
+    }
+
     /// Confirms the simplest candidate of these families that passes, or else the next.
     fn confirm_best(&mut self, mut level: Vec<&mut Family<'_>>) -> Result<()> {
         while !self.has_given_up() {
@@ -150,18 +167,11 @@ impl<'a> Ascent<'a> {
             let passing =
                 level.iter_mut().filter_map(|family| family.best_mut()).filter(|best| best.passed());
             let Some(best) = passing.min_by_key(|best| best.standing()) else { break };
-            self.evaluator.confirm(best)?;
+            *best = self.evaluator.screened(best.clone(), SECOND_LOOK)?;
             if best.passed() {
-                self.winner = Some(best.clone());
-                let mut lean = pruned(self.own, best, self.evaluator, self.is_cheap())?;
-                if lean.confirmation.is_empty() {
-                    self.evaluator.confirm(&mut lean)?;
-                }
-                while let Some(mended) = restored(self.own, &lean, best) {
-                    lean = self.evaluator.screened(mended)?;
-                    self.evaluator.confirm(&mut lean)?;
-                }
-                self.winner = Some(lean).filter(Candidate::passed).or(self.winner.take());
+                self.winner = self.confirmed(best)?;
+            }
+            if self.winner.is_some() {
                 break;
             }
             (self.refuted, self.refuted_work) = (self.refuted + 1, self.refuted_work + best.work());
@@ -179,5 +189,10 @@ impl<'a> Ascent<'a> {
 fn extending<'f, 's>(level: &'f mut [Family<'s>], leaders: &[Candidate]) -> Vec<&'f mut Family<'s>> {
     let extends =
         |family: &Family<'_>, leader: &Candidate| leader.parts.iter().all(|part| family.parts.contains(part));
-    level.iter_mut().filter(|family| leaders.iter().any(|leader| extends(family, leader))).collect()
+    // The timer's two parts are of no use apart, so no leader has just one of them.
+    let is_timer = |family: &Family<'_>| family.parts == [Part::Warming, Part::Timer];
+    level
+        .iter_mut()
+        .filter(|family| is_timer(family) || leaders.iter().any(|leader| extends(family, leader)))
+        .collect()
 }

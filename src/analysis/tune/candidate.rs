@@ -62,9 +62,9 @@ pub struct Candidate {
     pub strategy: Contender,
     /// The TTL in force under that.
     pub ttl: Time,
-    /// Its first few runs in each situation, the scenario itself first. They may stop at the first that fails.
+    /// A short look at each situation, the scenario itself first. They may stop at the first that fails.
     pub trials: Vec<(Situation, Trial)>,
-    /// Its full trials, in which no run may break a limit. Only the best candidates have any.
+    /// Its full trials, on random numbers that the search has not seen. Only the best candidates have any.
     pub confirmation: Vec<(Situation, Trial)>,
     /// Whether it is one of the scenario's own strategies.
     pub is_own: bool,
@@ -119,9 +119,11 @@ impl Candidate {
         self.failures().next().is_none()
     }
 
-    /// The trials that it failed.
+    /// The trials that it failed, or that could not confirm it.
     pub fn failures(&self) -> impl Iterator<Item = &(Situation, Trial)> {
-        self.fullest().filter(|(_, trial)| !trial.verdict.passed())
+        let screened =
+            self.trials.iter().skip(self.confirmation.len()).filter(|(_, trial)| trial.verdict.failed());
+        self.confirmation.iter().filter(|(_, trial)| !trial.verdict.passed()).chain(screened)
     }
 
     /// Whether it failed by serving an outdated value, although it keeps none on purpose.
@@ -145,22 +147,25 @@ impl Candidate {
     }
 
     /// Less for one that got further before it failed, or failed more narrowly.
-    pub(super) fn progress(&self) -> (bool, Reverse<(usize, usize)>, u64) {
-        let cleared = self.trials.iter().filter(|(_, trial)| trial.verdict.passed()).count();
-        let stages =
-            self.trials.iter().find(|(_, trial)| !trial.verdict.passed()).map(|(_, trial)| trial.cleared);
-        (!self.passed(), Reverse((cleared, stages.unwrap_or(0))), self.miss())
+    pub(super) fn progress(&self) -> (bool, Reverse<usize>, u64) {
+        let verdicts = self.fullest().map(|(_, trial)| &trial.verdict);
+        // A long run is made only after the story has passed.
+        let cleared = verdicts
+            .map(|it| if it.failed() { usize::from(it.story.is_some() && it.long_run.is_some()) } else { 2 });
+        (!self.passed(), Reverse(if self.passed() { 0 } else { cleared.sum() }), self.miss())
     }
 
-    /// How far it is over the limits, in steps of 5%.
+    /// How far it is over the limits and how often, in steps of 5%.
     pub(super) fn miss(&self) -> u64 {
         let size = |finding: &Finding| match finding.metric {
             Metric::Collapsed => 1e3,
-            _ if finding.is_cut_short => 20.0 - libm::log1p(finding.moment.unwrap_or_default().as_secs()),
             _ if finding.limit == 0.0 => libm::log1p(finding.worst),
             _ => libm::log(finding.excess()),
         };
         let breaches = self.failures().flat_map(|(_, trial)| trial.verdict.breaches());
-        (breaches.map(size).sum::<f64>() / 0.05) as u64
+        let rates = self
+            .failures()
+            .filter_map(|(_, trial)| Some(trial.verdict.long_run.as_ref()?.per_horizon.estimate));
+        ((breaches.map(size).sum::<f64>() + rates.map(libm::log1p).sum::<f64>() / 2.0) / 0.05) as u64
     }
 }

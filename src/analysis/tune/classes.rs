@@ -1,11 +1,11 @@
 //! Fits one set of parts to each class of keys: a class goes without what its limits forbid, or it does not need.
 
-use super::evaluator::Evaluator;
+use super::evaluator::{Evaluator, SECOND_LOOK};
 use super::{Candidate, Part};
-use crate::analysis::limits::limit_of_class;
-use crate::analysis::stage::Profile;
+use crate::analysis::Profile;
 use crate::engine::Time;
 use crate::error::Result;
+use crate::scenario::limit_of_class;
 use crate::scenario::{ClassKind, Metric, Scenario};
 use crate::strategy::{Parts, Span};
 
@@ -71,13 +71,8 @@ pub(super) fn within_their_limits(own: &Scenario, scenario: Scenario) -> Scenari
 }
 
 /// Takes one part from one class at a time, the least preferred first, while the candidate does no worse.
-/// Unless each step is confirmed, the result rests on a few runs.
-pub(super) fn pruned(
-    own: &Scenario,
-    candidate: &Candidate,
-    evaluator: &Evaluator<'_>,
-    confirms: bool,
-) -> Result<Candidate> {
+/// The result is not confirmed.
+pub(super) fn pruned(own: &Scenario, candidate: &Candidate, evaluator: &Evaluator<'_>) -> Result<Candidate> {
     let mut best = candidate.clone();
     // What is left without a part may be nothing that the library can be told.
     if evaluator.search.library.is_some() {
@@ -97,10 +92,8 @@ pub(super) fn pruned(
         }
         let Open { ttl, parts, .. } = &mut classes[nth];
         part.remove_from(parts, *ttl);
-        let mut simpler = evaluator.screened(candidate.moved_to(assigned(&best.scenario, &classes)))?;
-        if confirms && simpler.passed() {
-            evaluator.confirm(&mut simpler)?;
-        }
+        let simpler =
+            evaluator.screened(candidate.moved_to(assigned(&best.scenario, &classes)), SECOND_LOOK)?;
         if simpler.progress() <= best.progress() {
             best = simpler;
         }

@@ -1,7 +1,7 @@
 //! The candidates that have the same parts, and the search among their values.
 
 use super::candidate::{Choice, Simplicity};
-use super::evaluator::Evaluator;
+use super::evaluator::{Evaluator, GLANCE};
 use super::space::{Space, combinations};
 use super::{Candidate, Part};
 use crate::error::Result;
@@ -106,7 +106,7 @@ impl<'a> Family<'a> {
 
     fn try_all(&mut self, evaluator: &Evaluator<'_>, mut choices: Vec<Choice>) -> Result<()> {
         choices.retain(|choice| !self.tried.contains_key(choice));
-        let screen = |choice: &Choice| evaluator.screened(self.space.candidate(&self.parts, choice)?);
+        let screen = |choice: &Choice| evaluator.screened(self.space.candidate(&self.parts, choice)?, GLANCE);
         let screened: Vec<Result<Candidate>> = choices.par_iter().map(screen).collect();
         for (choice, candidate) in choices.into_iter().zip(screened) {
             self.tried.insert(choice, candidate?);

@@ -1,11 +1,11 @@
 //! What a search turns, and to which values, unless it is told otherwise.
 
+use crate::analysis::Profile;
 use crate::analysis::Trouble;
-use crate::analysis::limits::{limit_of_class, limits_in_force};
-use crate::analysis::stage::Profile;
 use crate::analysis::sweep::Vary;
 use crate::engine::{Time, mins, ms, secs};
 use crate::scenario::{ClassKind, EventKind, Metric, OnTimeout, OnWrite, Scenario, Start};
+use crate::scenario::{limit_of_class, limits_in_force};
 use crate::strategy::Span;
 use std::fmt::Display;
 
@@ -98,6 +98,17 @@ pub(super) fn usual(scenario: &Scenario, ttl: Time, drills: &[Trouble]) -> Vec<V
     knobs.extend(for_failures(&ills, ttl, load));
     knobs.extend(for_redis(&ills, ttl));
     knobs
+}
+
+/// How many keys a timer may reload, and how many at a time. A round must end well within the TTL.
+pub(super) fn timers(scenario: &Scenario, ttl: Time) -> Vec<(u32, u32)> {
+    let (keys, load) = (scenario.key_counts().max().unwrap_or(1), scenario.db.query.mean());
+    let with_loaders =
+        |keys: u32| (keys, (f64::from(keys) * load.as_secs() / (ttl.as_secs() / 2.0)).ceil() as u32);
+    let mut timers = [1, 100, 10_000].map(|count| with_loaders(keys.min(count))).to_vec();
+    timers.dedup();
+    timers.retain(|(_, at_once)| *at_once <= scenario.db.cores.div_ceil(2).min(1000));
+    timers
 }
 
 /// The cures for loads that are cancelled, overtaken, failing, stuck or too many.

@@ -19,12 +19,11 @@ pub use library::Library;
 pub use part::Part;
 pub use search::Search;
 
-use super::limits::ensure_judgeable;
-use super::{Control, Runner, Trial, Trouble};
+use super::{Control, Decision, Runner, Trial, Trouble};
 use crate::error::{Error, Result};
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, ensure_judgeable};
 use ascent::{Ascent, RUNNERS_UP};
-use evaluator::Evaluator;
+use evaluator::{Evaluator, GLANCE, SECOND_LOOK};
 use family::Family;
 use rayon::prelude::*;
 use space::Space;
@@ -45,13 +44,13 @@ pub struct Tuning {
     pub own: Vec<Candidate>,
     /// Look-aside caching with no protection, for comparison.
     pub baseline: Candidate,
-    /// The choice at twice the traffic, if it passed.
+    /// A short look at the choice at twice the traffic, if it passed.
     pub at_double_rps: Option<Candidate>,
-    /// The choice at twice the query time, if it passed.
+    /// The same at twice the query time.
     pub at_double_query: Option<Candidate>,
-    /// The choice on twice the instances, if it passed.
+    /// The same on twice the instances.
     pub at_double_instances: Option<Candidate>,
-    /// How the choice fares in each trouble, whether that was asked for or not.
+    /// A short look at the choice in each trouble, whether that was asked for or not.
     pub drills: Vec<(Trouble, Trial)>,
     /// Every candidate that was run, the simplest first.
     pub tried: Vec<Candidate>,
@@ -67,6 +66,17 @@ impl Tuning {
     /// Whether anything was confirmed to meet the limits.
     pub fn passed(&self) -> bool {
         self.choice.passed() && !self.choice.confirmation.is_empty()
+    }
+
+    /// It is undecided if the search was stopped, or if the work ran out before its choice was confirmed or refuted.
+    pub fn decision(&self) -> Decision {
+        let is_open = self.choice.confirmation.iter().map(|(_, trial)| trial.verdict.decision()).max()
+            == Some(Decision::Undecided);
+        match () {
+            _ if self.passed() => Decision::Pass,
+            _ if self.was_stopped || is_open => Decision::Undecided,
+            _ => Decision::Fail,
+        }
     }
 
     /// The whole scenario with the choice as its one strategy, if it passed.
@@ -85,13 +95,19 @@ pub fn tune(scenario: &Scenario) -> Result<Tuning> {
 
 /// As [`tune`], for a search of your own. If it is cancelled, it gives the best that it has so far.
 pub fn tune_with(scenario: &Scenario, search: &Search, control: &Control) -> Result<Tuning> {
+    let mut tuning = tune_without_extras(scenario, search, control)?;
+    tuning.add_extras(control).map(|()| tuning)
+}
+
+/// As [`tune_with`], up to its answer. [`Tuning::add_extras`] does the rest.
+pub fn tune_without_extras(scenario: &Scenario, search: &Search, control: &Control) -> Result<Tuning> {
     ensure_judgeable(scenario)?;
     if search.confirmations.is_some_and(|runs| !(1..=10_000_000).contains(&runs)) {
         return Err(Error::new("the choice needs from 1 to 10 million confirming runs"));
     }
     let (space, runner) = (Space::new(scenario, search)?, Runner::new(control).open_ended());
     let evaluator = Evaluator { search, runner: &runner };
-    let baseline = evaluator.screened(space.baseline()?)?;
+    let baseline = evaluator.screened(space.baseline()?, GLANCE)?;
     let mut families = Family::all(&space);
     families.iter_mut().filter(|family| family.parts.is_empty()).for_each(|family| family.adopt(&baseline));
     let mut ascent = Ascent::new(scenario, &evaluator, &baseline);
@@ -128,37 +144,47 @@ pub fn tune_with(scenario: &Scenario, search: &Search, control: &Control) -> Res
 }
 
 impl Tuning {
-    /// Sets the scenario's own strategies beside the choice, and tries that beyond what was asked.
+    /// Looks at the choice beyond what was asked: at twice the traffic, query time and instances, and in each trouble.
+    /// If it is cancelled, it leaves out what it has not got to.
+    pub fn add_extras(&mut self, control: &Control) -> Result<()> {
+        let (runner, search) = (Runner::new(control).open_ended(), self.search.clone());
+        let evaluator = Evaluator { search: &search, runner: &runner };
+        let mut add = || {
+            if self.passed() {
+                self.at_double_rps = evaluator.stressed(&self.choice, double_rps)?;
+                self.at_double_query = evaluator.stressed(&self.choice, double_query)?;
+                self.at_double_instances = evaluator.stressed(&self.choice, double_instances)?;
+            }
+            evaluator.drilled(&self.choice).map(|drills| self.drills = drills)
+        };
+        add().or_else(|error| if error.is_cancelled() { Ok(()) } else { Err(error) })
+    }
+
+    /// Sets the scenario's own strategies beside the choice. If nothing else has passed, one of them may.
     fn conclude(&mut self, evaluator: &Evaluator<'_>) -> Result<()> {
         let is_stated = self.scenario.strategies != Scenario::default().strategies;
         for strategy in self.scenario.strategies.iter().filter(|_| is_stated) {
-            let mut own = evaluator.screened(Space::own(&self.scenario, strategy))?;
-            if own.passed() {
-                evaluator.confirm(&mut own)?;
+            self.own.push(evaluator.screened(Space::own(&self.scenario, strategy), SECOND_LOOK)?);
+        }
+        let mut order: Vec<usize> = (0..self.own.len()).filter(|_| self.search.library.is_none()).collect();
+        order.sort_by_key(|nth| self.own[*nth].standing());
+        for nth in order {
+            if !self.passed() && self.own[nth].passed() {
+                evaluator.confirm(&mut self.own[nth])?;
+                if self.own[nth].passed() {
+                    (self.choice, self.runners_up) = (self.own[nth].clone(), Vec::new());
+                }
             }
-            self.own.push(own);
         }
-        let best_own = self.own.iter().filter(|own| own.passed()).min_by_key(|own| own.standing());
-        if let Some(own) = best_own.filter(|_| !self.passed() && self.search.library.is_none()) {
-            (self.choice, self.runners_up) = (own.clone(), Vec::new());
-        }
-        if self.passed() {
-            self.at_double_rps = evaluator.stressed(&self.choice, "RPS", double_rps)?;
-            self.at_double_query = evaluator.stressed(&self.choice, "query time", double_query)?;
-            self.at_double_instances = evaluator.stressed(&self.choice, "instances", double_instances)?;
-        } else {
-            self.find_closest(evaluator)?;
-        }
-        self.drills = evaluator.drilled(&self.choice)?;
-        Ok(())
+        if self.decision() == Decision::Fail { self.find_closest(evaluator) } else { Ok(()) }
     }
 
-    /// Each stopped at its first failure. So all that are shown go through every stage, and are ranked by that.
+    /// Each stopped at its first failure. So all that are shown go through every situation, and are ranked by that.
     fn find_closest(&mut self, evaluator: &Evaluator<'_>) -> Result<()> {
         let completed = |candidates: Vec<Candidate>| -> Result<Vec<Candidate>> {
             candidates.into_par_iter().map(|each| evaluator.completed(each)).collect()
         };
-        let lean = classes::pruned(&self.scenario, &self.choice, evaluator, false)?;
+        let lean = classes::pruned(&self.scenario, &self.choice, evaluator)?;
         let leader = if lean.passed() { self.choice.clone() } else { lean };
         let others =
             self.runners_up.iter().filter(|each| !each.parts.is_empty()).take(2 * RUNNERS_UP).cloned();

@@ -21,6 +21,8 @@ pub enum Part {
     StaleWindow,
     /// Loading the hottest keys at a start.
     Warming,
+    /// Reloading those keys on a timer, as `precompute` does.
+    Timer,
     /// A load that outlives its request's timeout.
     Detach,
     /// Refusing to store a value that a write has overtaken.
@@ -47,6 +49,7 @@ impl Part {
             (Part::FleetLock, matches!(parts.lock, Lock::Fleet | Lock::Both)),
             (Part::StaleWindow, parts.stale_for.of(ttl) > Time::ZERO),
             (Part::Warming, parts.warm_keys > 0),
+            (Part::Timer, parts.refresh_every.is_some()),
             (Part::Detach, parts.detach),
             (Part::Fence, parts.fenced),
             (Part::ErrorHandling, parts.on_error != OnError::Fail),
@@ -101,6 +104,7 @@ impl Part {
             }
             Part::StaleWindow => reset!(stale_for, stale_copy),
             Part::Warming => reset!(warm_keys, warm_concurrency, ready, refresh_every),
+            Part::Timer => reset!(refresh_every),
             Part::Detach => reset!(detach),
             Part::Fence => reset!(fenced),
             Part::ErrorHandling => reset!(on_error, backoff),

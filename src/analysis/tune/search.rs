@@ -16,6 +16,6 @@ pub struct Search {
     pub library: Option<Library>,
     /// Tries every candidate that is simpler than the choice, however long that takes.
     pub exhaustive: bool,
-    /// The fewest runs of each stage that confirm the choice. Unstated, there are 300, or fewer where runs are slow.
+    /// The fewest runs that confirm the choice in what happens only once. Unstated, there are 300, or fewer where runs are slow.
     pub confirmations: Option<u32>,
 }

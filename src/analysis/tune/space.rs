@@ -4,7 +4,7 @@ use super::candidate::{Choice, Simplicity};
 use super::classes::within_their_limits;
 use super::library::Sizes;
 use super::{Candidate, Library, Part, Search, knobs};
-use crate::analysis::stage::Profile;
+use crate::analysis::Profile;
 use crate::analysis::sweep::Vary;
 use crate::engine::Time;
 use crate::error::{Error, Result};
@@ -56,11 +56,10 @@ fn oldest(scenario: &Scenario) -> Time {
 
 /// Whether one command for each read is already more than Redis can serve.
 fn overloads_redis(scenario: &Scenario) -> bool {
-    let main_rps = scenario.traffic.mean_rps(scenario.duration) / scenario.traffic.scale;
     let classes = Profile::all(scenario).into_iter();
     let in_redis =
         classes.filter(|class| class.ttl.is_some() && class.parts.shared && class.parts.local_ttl.is_none());
-    let reads: f64 = in_redis.map(|class| class.rps(main_rps)).sum();
+    let reads: f64 = in_redis.map(|class| class.rps).sum();
     scenario.cache.capacity.is_some_and(|capacity| reads >= capacity * f64::from(scenario.cache.shards))
 }
 
@@ -86,6 +85,31 @@ impl Knob {
         };
         let settings = vary.settings().iter().map(|each| setting(&each.text)).collect::<Result<_>>()?;
         Ok(Knob { settings, serves })
+    }
+
+    /// A timer that reloads the hottest keys. It sets several keys at once, since none of them does that alone.
+    fn of_timer(base: &Scenario) -> Knob {
+        let setting = |(keys, at_once): (u32, u32)| {
+            let values = [
+                ("warm_keys", keys.to_string()),
+                ("warm_concurrency", at_once.to_string()),
+                ("refresh_every", "80%".into()),
+            ];
+            let changes = values.map(|(key, value)| Override::new(format!("strategy.{key}"), value));
+            Setting {
+                changes: changes.into(),
+                parts: vec![Part::Warming, Part::Timer],
+                added_age: Time::ZERO,
+            }
+        };
+        let off = Setting { changes: Vec::new(), parts: Vec::new(), added_age: Time::ZERO };
+        Knob {
+            settings: [off]
+                .into_iter()
+                .chain(knobs::timers(base, ttl(base)).into_iter().map(setting))
+                .collect(),
+            serves: &[],
+        }
     }
 
     /// One knob for all that a library can be told, since its settings depend on each other.
@@ -150,10 +174,13 @@ impl Space {
             }
             knobs.retain(|knob| !is_a_part(&knob.plain_path()));
         }
+        let is_timer_open = search.vary.iter().all(|it| {
+            !it.plain_path().starts_with("strategy.warm_") && it.plain_path() != "strategy.refresh_every"
+        });
         let knobs = knobs
             .iter()
             .map(|vary| Knob::new(&base, vary))
-            .chain(of_library.map(Ok))
+            .chain(of_library.or_else(|| is_timer_open.then(|| Knob::of_timer(&base))).map(Ok))
             .collect::<Result<Vec<_>>>()?;
         if knobs.iter().map(|knob| knob.groups().len() as f64).product::<f64>() > MOST_FAMILIES {
             return Err(too_many());
@@ -178,7 +205,10 @@ impl Space {
             let options = knobs().map(options).collect();
             let spares_redis = |part: &Part| matches!(part, Part::LocalCache | Part::Change(_));
             let may_pass = !overloads_redis || parts.is_empty() || parts.iter().any(spares_redis);
-            (may_pass && parts.iter().all(|part| part.is_of_use_with(&parts))).then_some((parts, options))
+            (may_pass
+                && parts.is_sorted_by(|a, b| a < b)
+                && parts.iter().all(|part| part.is_of_use_with(&parts)))
+            .then_some((parts, options))
         })
     }
 

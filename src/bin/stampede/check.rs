@@ -1,6 +1,7 @@
 //! `stampede check`.
 
 use crate::job::Options;
+use crate::progress;
 use stampede_sim::{Result, analysis};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -9,10 +10,11 @@ use std::process::ExitCode;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   stampede check shop.toml
-  stampede check shop.toml --strategy mutex-swr --set runs=100 --set limits.max_stale_s=5
+  stampede check shop.toml --strategy mutex-swr --set horizon=7d --set limits.max_stale_s=5
 
-A pass says that the system, left running, keeps the limits for every class of request. So besides the scenario
-as written, each class's hottest key is made to expire, at the traffic's peak too. A failure says how to replay it.")]
+A pass says that the system, left running, breaks its limits less than once in `horizon` (30 days), with 95%
+confidence. A failure says how often it breaks, and how to replay that. It exits 3 if it is undecided: when about
+a minute's work was not enough (--set effort=4 allows four), or after Ctrl-C.")]
 pub struct Args {
     /// The scenario
     file: PathBuf,
@@ -22,5 +24,8 @@ pub struct Args {
 
 pub fn perform(args: &Args) -> Result<ExitCode> {
     let job = args.options.job(Some(&args.file))?;
-    job.perform(|control| analysis::check_with(&job.scenario, control))
+    job.perform(|control| {
+        progress::cancel_on_ctrl_c(control)?;
+        analysis::check_with(&job.scenario, control)
+    })
 }

@@ -4,7 +4,7 @@ use crate::output::Output;
 use crate::{progress, scripts, terminal};
 use stampede_sim::analysis::Control;
 use stampede_sim::analysis::sweep::Vary;
-use stampede_sim::report::{Folder, Report, full_summary};
+use stampede_sim::report::{Folder, Report, Summary, full_summary};
 use stampede_sim::scenario::unused_keys;
 use stampede_sim::{Error, Override, Result, Scenario};
 use std::path::Path;
@@ -90,15 +90,39 @@ impl Job<'_> {
     /// Does the work under a progress bar, then saves and prints its report.
     pub fn perform<R: Report>(&self, work: impl FnOnce(&Control) -> Result<R>) -> Result<ExitCode> {
         self.point_out_unused_keys();
-        let report = progress::shown(work)?;
-        let summary = full_summary(&report);
-        self.output.save(summary.verb, &report, &self.folder)?;
+        self.deliver(&progress::shown(work)?, None)
+    }
+
+    /// As `perform`, for work with `extras` that can wait. The answer is saved and printed before they are begun.
+    pub fn perform_with_extras<R: Report>(
+        &self,
+        work: impl FnOnce(&Control) -> Result<R>,
+        extras: impl FnOnce(&mut R, &Control) -> Result<()>,
+    ) -> Result<ExitCode> {
+        self.point_out_unused_keys();
+        let mut report = progress::shown(work)?;
+        let answer = full_summary(&report);
+        self.output.save(answer.verb, &report, &self.folder)?;
+        if !self.output.json {
+            terminal::print(&terminal::summary(&answer))?;
+        }
+        progress::shown(|control| extras(&mut report, control))?;
+        self.deliver(&report, Some(&answer))
+    }
+
+    /// Saves a report, and prints what has not been `told` already.
+    fn deliver(&self, report: &impl Report, told: Option<&Summary>) -> Result<ExitCode> {
+        let summary = full_summary(report);
+        self.output.save(summary.verb, report, &self.folder)?;
         if self.output.json {
-            scripts::print_json(&report, &summary)?;
+            scripts::print_json(report, &summary)?;
+        } else if let Some(told) = told {
+            let news = summary.verdict.iter().filter(|sentence| !told.verdict.contains(sentence));
+            terminal::print(&news.map(|sentence| format!("{sentence}\n")).collect::<String>())?;
         } else {
             terminal::print(&terminal::summary(&summary))?;
         }
         self.output.say_where(&self.folder);
-        Ok(ExitCode::from(u8::from(summary.passed == Some(false))))
+        Ok(ExitCode::from(if report.is_undecided() { 3 } else { u8::from(summary.passed == Some(false)) }))
     }
 }

@@ -31,7 +31,7 @@ Examples:
   stampede check shop.toml                  fail if a limit is broken
   stampede probe shop.toml -- ./app         the same for your real caching code
 
-Exit status: 0 done, 1 a limit is not met, 2 bad input or output that cannot be written.";
+Exit status: 0 done, 1 a limit is not met, 2 bad input or output that cannot be written, 3 undecided.";
 
 /// Simulates cache stampedes, and compares, tunes and tests their cures.
 #[derive(Parser)]

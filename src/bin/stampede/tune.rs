@@ -3,11 +3,11 @@
 use crate::job::Options;
 use crate::progress;
 use stampede_sim::analysis::sweep::Vary;
-use stampede_sim::analysis::{self, Library, Search, Trouble};
+use stampede_sim::analysis::{self, Control, Library, Search, Trouble};
 use stampede_sim::{Error, Result, Time};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Find the simplest strategy that meets the limits, and write tuned.toml; exit 1 if none does
 #[derive(clap::Args)]
@@ -35,7 +35,7 @@ pub struct Args {
     /// Try only what this library can be told, and print its settings: rails, laravel, caffeine, fusioncache, dogpile or nginx
     #[arg(long, value_name = "NAME")]
     library: Option<Library>,
-    /// Confirm the choice on at least so many runs of each test [default: 300, or fewer where runs are slow]
+    /// Confirm the choice on at least so many runs of what happens only once [default: 300, or fewer where runs are slow]
     #[arg(long, value_name = "N")]
     confirm: Option<u32>,
     /// Leave out no simpler candidate, however long that takes
@@ -66,11 +66,19 @@ pub fn perform(args: &Args) -> Result<ExitCode> {
         exhaustive: args.exhaustive,
         confirmations: args.confirm,
     };
-    job.perform(|control| {
-        progress::cancel_on_ctrl_c(control)?;
+    let started = Instant::now();
+    let watch = |control: &Control| {
         if let Some(budget) = args.budget {
-            control.cancel_after(Duration::from_secs_f64(budget.as_secs().max(0.0)));
+            control.cancel_after(
+                Duration::from_secs_f64(budget.as_secs().max(0.0)).saturating_sub(started.elapsed()),
+            );
         }
-        analysis::tune_with(&job.scenario, &search, control)
-    })
+        progress::cancel_on_ctrl_c(control)
+    };
+    job.perform_with_extras(
+        |control| {
+            watch(control).and_then(|()| analysis::tune_without_extras(&job.scenario, &search, control))
+        },
+        |tuning, control| watch(control).and_then(|()| tuning.add_extras(control)),
+    )
 }

@@ -1,13 +1,13 @@
 //! The report of `breakpoint`.
 
 use super::replays::Replays;
-use super::verdict::{self, decider, rule};
+use super::verdict::{self, deciders};
 use crate::analysis::sweep::{Unit, Vary};
-use crate::analysis::{Breakpoint, Breakpoints, Probe, Verdict, limits_in_force};
+use crate::analysis::{Breakpoint, Breakpoints, Probe, words};
 use crate::error::Result;
 use crate::report::chart::{Axis, Chart, Palette, Panel, Scale, Series, Style};
 use crate::report::{Cell, Field, Folder, Report, Summary, Table, Tone, number};
-use crate::scenario::{Metric, Scenario};
+use crate::scenario::{Metric, Scenario, limits_in_force};
 use serde_json::{Value, json};
 
 impl Breakpoints {
@@ -78,14 +78,25 @@ impl Breakpoints {
         };
         let mut sentences: Vec<String> = reaches.chunk_by(|a, b| a.0 == b.0).map(sentence).collect();
         let furthest = self.ranked()[0];
-        if let Some(probe) = &furthest.breaks {
-            let (name, verdict) = (&furthest.strategy.name, &probe.trial.verdict);
-            let why = verdict::cause(verdict).map_or(String::new(), |cause| format!(" {cause}"));
+        let name = &furthest.strategy.name;
+        if let Some(probe) = &furthest.holds {
             sentences.push(format!(
-                "At {}, {name} breaks: {}.{why}",
+                "At {}, {name} passes. {}",
                 self.named(probe),
-                decider(verdict.decisive())
+                probe.trial.verdict.evidence(&self.scenario)
             ));
+        }
+        if let Some(probe) = &furthest.breaks {
+            let (value, verdict) = (self.named(probe), &probe.trial.verdict);
+            let what = if verdict.failed() {
+                format!("fails: {}", deciders(verdict))
+            } else {
+                "is undecided".into()
+            };
+            let why = verdict.cause().map_or(String::new(), |cause| format!(" {cause}"));
+            sentences.push(format!("At {value}, {name} {what}. {}{why}", verdict.evidence(&self.scenario)));
+            let command = self.replays().command(verdict.decisive());
+            sentences.extend(command.map(|command| format!("To replay that, in the results: {command}")));
         }
         sentences
     }
@@ -93,14 +104,14 @@ impl Breakpoints {
     /// For the value at which each strategy breaks.
     fn replays(&self) -> Replays {
         let mut replays = Replays::default();
-        for (each, probe) in self.strategies.iter().filter_map(|each| Some((each, each.breaks.as_ref()?))) {
-            replays.add_breaches("replay", &probe.trial.verdict, std::slice::from_ref(&each.strategy));
+        for probe in self.strategies.iter().filter_map(|each| each.breaks.as_ref()) {
+            replays.add_breaches("replay", &probe.trial.verdict);
         }
         replays
     }
 
     fn table(&self) -> Table {
-        let columns = ["strategy", "holds to", "95% interval", "runs", "breaks at", "by"];
+        let columns = ["strategy", "holds to", "on other seeds", "breaches there", "breaks at", "by"];
         let mut table = Table::new(format!("Where each strategy breaks, by {}", self.key()), columns);
         for each in self.ranked() {
             let value = |probe: &Option<Probe>| probe.as_ref().map(|probe| self.value(probe));
@@ -110,7 +121,10 @@ impl Breakpoints {
                 (None, Some(far)) => format!("{far} or before"),
                 (None, None) => String::new(),
             };
-            let runs = each.holds.as_ref().map(|probe| number(probe.trial.verdict.runs.into()));
+            let seen = each
+                .holds
+                .as_ref()
+                .and_then(|probe| Some(probe.trial.verdict.long_run.as_ref()?.how_often()));
             let holds = match (value(&each.holds), self.late_start(each)) {
                 (Some(last), Some(first)) => {
                     Cell::toned(format!("{last}, only from {}", self.value(first)), Tone::Bad)
@@ -122,11 +136,17 @@ impl Breakpoints {
                 each.strategy.name.as_str().into(),
                 holds,
                 interval.into(),
-                runs.unwrap_or_default().into(),
+                seen.unwrap_or_default().into(),
                 value(&each.breaks).unwrap_or_default().into(),
                 each.breaks
                     .as_ref()
-                    .map(|probe| decider(probe.trial.verdict.decisive()))
+                    .map(|probe| {
+                        if probe.trial.verdict.failed() {
+                            deciders(&probe.trial.verdict)
+                        } else {
+                            "undecided".into()
+                        }
+                    })
                     .unwrap_or_default()
                     .into(),
             ]);
@@ -152,12 +172,11 @@ impl Report for Breakpoints {
 
     fn assumptions(&self) -> Vec<String> {
         let interval =
-            "The interval runs from the last value at which a strategy surely passes to the first at which \
-            more of its runs surely fail than pass_share allows."
+            "Other seeds put the edge before the first value that fails on any seed. The interval reaches as far to the other side."
                 .into();
         let scaled =
             "The reads of every class are scaled alike. Writes and spikes of a stated size stay as they are.";
-        [rule(&self.scenario), interval]
+        [words::rule(&self.scenario), interval]
             .into_iter()
             .chain(self.vary.is_none().then(|| scaled.into()))
             .collect()
@@ -175,14 +194,16 @@ impl Report for Breakpoints {
             })
         })?;
         folder.write_csv("probes.csv", |csv| {
-            csv.row(["strategy", "value", "set"].into_iter().chain(verdict::COLUMNS))?;
-            let mut probes =
-                self.strategies.iter().flat_map(|each| each.probes.iter().map(move |probe| (each, probe)));
-            probes.try_for_each(|(each, probe)| {
-                let change = probe.change.to_string();
-                let subject = [Field::Text(&each.strategy.name), probe.value.into(), Field::Text(&change)];
-                verdict::write(csv, &subject, &probe.trial.verdict, self.scenario.seed, &replays)
-            })
+            let probes =
+                || self.strategies.iter().flat_map(|each| each.probes.iter().map(move |probe| (each, probe)));
+            let changes: Vec<String> = probes().map(|(_, probe)| probe.change.to_string()).collect();
+            let rows = probes().zip(&changes).map(|((each, probe), change)| {
+                (
+                    vec![Field::Text(&each.strategy.name), probe.value.into(), Field::Text(change)],
+                    &probe.trial.verdict,
+                )
+            });
+            verdict::write(csv, &["strategy", "value", "set"], rows, &replays)
         })
     }
 
@@ -203,15 +224,30 @@ impl Report for Breakpoints {
             });
             Panel { levels: vec![(level, "limit".into())], ..Panel::new(x.clone(), y, series) }
         };
-        let kept =
-            |probe: &Probe| 100.0 * f64::from(probe.trial.verdict.kept) / f64::from(probe.trial.verdict.runs);
-        let share = Axis::new("% of runs", Scale::Linear).between(0.0, 110.0);
-        let runs = self.scenario.runs;
-        let needed = f64::from(Verdict::of(&self.scenario, []).needed_of(runs)) / f64::from(runs);
-        let mut panels = vec![panel(share, 100.0 * needed, &kept).titled("Runs that keep every limit")];
-        panels[0]
-            .marks
-            .extend(self.vary.is_none().then(|| (self.scenario.mean_rps(), "the scenario".into())));
+        let mut probes = self.strategies.iter().flat_map(|each| &each.probes);
+        let mut panels = Vec::new();
+        if probes.any(|probe| probe.trial.verdict.runs > 0) {
+            let broken = |Probe { trial, .. }: &Probe| {
+                100.0 * f64::from(trial.verdict.runs - trial.verdict.kept)
+                    / f64::from(trial.verdict.runs.max(1))
+            };
+            let share = Axis::new("% of runs", Scale::LogFromZero);
+            let allowed = 100.0 * (1.0 - self.scenario.pass_share);
+            panels.push(panel(share, allowed, &broken).titled("What happens once: runs that break a limit"));
+        }
+        let mut breaches = panel(Axis::new("breaches", Scale::LogFromZero), 1.0, &|probe| {
+            probe.trial.verdict.long_run.as_ref().map_or(f64::NAN, |it| it.per_horizon.estimate)
+        });
+        breaches.series.iter_mut().for_each(|series| series.points.retain(|point| !point.1.is_nan()));
+        panels.push(
+            breaches.titled(format!("Left running: breaches in {}", words::length(self.scenario.horizon))),
+        );
+        let edges = self.strategies.iter().filter(|each| each.holds.is_some());
+        let edges = edges
+            .filter_map(|each| Some((each.breaks.as_ref()?.value, format!("{} breaks", each.strategy.name))));
+        let own = self.vary.is_none().then(|| (self.scenario.mean_rps(), "the scenario".into()));
+        let marks: Vec<_> = own.into_iter().chain(edges).collect();
+        panels.iter_mut().for_each(|panel| panel.marks.clone_from(&marks));
         let limits = limits_in_force(&self.scenario).into_iter().enumerate();
         for (index, limit) in limits.filter(|(_, limit)| limit.metric != Metric::Collapsed) {
             let (metric, owner) =
@@ -223,11 +259,11 @@ impl Report for Breakpoints {
                 panel(y, limit.most, &|probe| {
                     probe.trial.verdict.findings.get(index).map_or(0.0, |it| it.worst)
                 })
-                .titled(format!("{metric}{whose} in the worst run")),
+                .titled(format!("{metric}{whose}, at its worst")),
             );
         }
         let chart = Chart::new("breakpoint", "Where each strategy breaks", panels).sharing_x();
-        Ok(vec![chart.captioned("A dot for each value that was run. The runs of a collapse are cut short, and so are their figures.")])
+        Ok(vec![chart.captioned("A dot for each value that was run. A search stops at the first breaches, so the rate of a failure is rough, and its figures may get worse.")])
     }
 
     fn json(&self) -> Value {

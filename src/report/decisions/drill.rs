@@ -1,55 +1,29 @@
 //! The report of `drill`.
 
 use super::replays::Replays;
-use super::verdict::{self, breach, cause, decider, marked, rule};
-use crate::analysis::{Drill, Exercise, Trial, Trouble};
+use super::verdict::{self, deciders, marked};
+use crate::analysis::{Decision, Drill, Exercise, Trial, Trouble, words};
 use crate::error::Result;
 use crate::report::chart::Chart;
 use crate::report::numbers::count;
 use crate::report::run::load_grid;
-use crate::report::{Cell, Folder, Report, Summary, Table};
+use crate::report::{Cell, Folder, Report, Summary, Table, number};
 use crate::scenario::{Metric, Scenario};
 use serde_json::{Value, json};
 
 impl Drill {
-    /// Fails a test unless every strategy meets the limits in every trouble.
-    ///
-    /// # Panics
-    ///
-    /// With the figure, the limit, the moment, the seed and the run of each failure.
-    #[track_caller]
-    pub fn assert_passed(&self) {
-        let told = |(exercise, name, trial): (&Exercise, &str, &Trial)| {
-            let what = breach(trial.verdict.decisive(), &trial.verdict, self.scenario.seed);
-            let why = cause(&trial.verdict).unwrap_or_default();
-            (!trial.verdict.passed()).then(|| format!("{name} in {}: {what}. {why}\n", exercise.trouble))
-        };
-        let failures: String = self.cells().filter_map(told).collect();
-        assert!(self.passed(), "{failures}The `stage` of a `Finding` has the scenario that replays its run.");
-    }
-
     fn replays(&self) -> Replays {
         let mut replays = Replays::default();
         for each in &self.exercises {
             let stem = format!("drill-{}", each.trouble);
-            each.trials
-                .iter()
-                .for_each(|trial| replays.add_breaches(&stem, &trial.verdict, &self.scenario.strategies));
-            if each.trials.iter().all(|trial| trial.verdict.breaches().next().is_none()) {
-                replays.add(&stem, each.scenario.clone());
-            }
+            replays.add(&stem, each.scenario.clone());
+            each.trials.iter().for_each(|trial| replays.add_breaches(&stem, &trial.verdict));
         }
         replays
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
         self.scenario.strategies.iter().map(|strategy| strategy.name.as_str())
-    }
-
-    fn cells(&self) -> impl Iterator<Item = (&Exercise, &str, &Trial)> {
-        self.exercises
-            .iter()
-            .flat_map(|each| self.names().zip(&each.trials).map(move |(name, trial)| (each, name, trial)))
     }
 
     fn sentences(&self) -> Vec<String> {
@@ -82,18 +56,18 @@ impl Drill {
             sentences.push("The scenario has one key, so a mass expiry is only that key's expiry.".into());
         }
         let failures: Vec<_> = self.cells().filter(|(.., trial)| !trial.verdict.passed()).collect();
-        if records.len() == 1 {
-            let told = |(each, _, trial): &(&Exercise, &str, &Trial)| {
-                Some(format!("{}: {}.", each.trouble, trial.verdict.decisive().cause.as_ref()?))
-            };
-            sentences.extend(
-                failures.iter().filter(|(each, ..)| each.trials[0].stages.len() > 1).filter_map(told),
-            );
-        }
-        sentences.push(rule(&self.scenario));
-        let replay = failures
-            .first()
-            .and_then(|(_, name, trial)| self.replays().command(trial.verdict.decisive(), name));
+        let runs =
+            || self.cells().map(|(.., trial)| &trial.verdict).filter(|it| it.passed()).map(|it| it.runs);
+        sentences.extend(runs().min().zip(runs().max()).map(|(fewest, most)| match fewest == most {
+            true => format!("Each pass rests on {}.", count(most, "run")),
+            false => format!(
+                "Each pass rests on {} to {}; slow troubles get fewer.",
+                number(fewest.into()),
+                count(most, "run")
+            ),
+        }));
+        sentences.push(format!("The limits: {}.", words::limits(&self.scenario)));
+        let replay = failures.iter().find_map(|(.., trial)| self.replays().command(trial.verdict.decisive()));
         sentences.extend(replay.map(|command| {
             format!("drill.csv has the cause of each failure, and the file and run that replay it. The first, in the results: {command}")
         }));
@@ -101,7 +75,7 @@ impl Drill {
     }
 
     fn table(&self) -> Table {
-        let title = "The figure that decides each cell";
+        let title = "The limits that each trouble breaks, or else the nearest";
         let troubles = self.exercises.iter().map(|each| each.trouble.name());
         // The longer list goes down the page.
         if self.scenario.strategies.len() > Trouble::ALL.len() {
@@ -127,7 +101,12 @@ fn cell(exercise: &Exercise, Trial { verdict, .. }: &Trial) -> Cell {
     let is_excused = exercise.trouble == Trouble::DeadLockHolder
         && finding.metric == Metric::Failed
         && finding.worst == 1.0;
-    marked(verdict.passed(), &if is_excused { "holder lost".into() } else { decider(finding) })
+    let often = if verdict.failed() {
+        format!(" ({} of {})", verdict.runs - verdict.kept, verdict.runs)
+    } else {
+        String::new()
+    };
+    marked(verdict.decision(), &if is_excused { "holder lost".into() } else { deciders(verdict) + &often })
 }
 
 impl Report for Drill {
@@ -149,7 +128,8 @@ impl Report for Drill {
     }
 
     fn assumptions(&self) -> Vec<String> {
-        let alone = "Each trouble comes alone, at the highest traffic, in place of the scenario's own start and events.";
+        let alone = "Each trouble comes alone, at the highest traffic, in place of the scenario's own start and events. \
+            It is followed until the system has recovered. A share or a percentile is over five minutes.";
         let meanings =
             self.exercises.iter().map(|each| format!("{}: {}", each.trouble, each.trouble.meaning()));
         [alone.into()].into_iter().chain(meanings).collect()
@@ -159,17 +139,15 @@ impl Report for Drill {
         let replays = self.replays();
         replays.write(folder)?;
         folder.write_csv("drill.csv", |csv| {
-            csv.row(["strategy", "trouble"].into_iter().chain(verdict::COLUMNS))?;
-            self.cells().try_for_each(|(each, name, trial)| {
-                verdict::write(
-                    csv,
-                    &[name.into(), each.trouble.name().into()],
-                    &trial.verdict,
-                    self.scenario.seed,
-                    &replays,
-                )
-            })
+            let cells = self
+                .cells()
+                .map(|(each, name, trial)| (vec![name.into(), each.trouble.name().into()], &trial.verdict));
+            verdict::write(csv, &["strategy", "trouble"], cells, &replays)
         })
+    }
+
+    fn is_undecided(&self) -> bool {
+        self.decision() == Decision::Undecided
     }
 
     fn charts(&self) -> Result<Vec<Chart>> {
@@ -192,6 +170,6 @@ impl Report for Drill {
                 &replays,
             )
         };
-        json!({ "passed": self.passed(), "seed": self.scenario.seed, "cells": self.cells().map(cell).collect::<Value>() })
+        json!({ "passed": self.passed(), "decision": verdict::spelled(self.decision()), "seed": self.scenario.seed, "cells": self.cells().map(cell).collect::<Value>() })
     }
 }

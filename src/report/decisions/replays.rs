@@ -3,9 +3,9 @@
 use crate::analysis::{Finding, Verdict};
 use crate::error::Result;
 use crate::report::Folder;
-use crate::scenario::{Contender, Scenario};
+use crate::scenario::Scenario;
 
-/// A file for each distinct stage in which a limit was broken.
+/// A file for each distinct scenario in which a limit was broken.
 #[derive(Default)]
 pub(super) struct Replays {
     files: Vec<(String, Scenario)>,
@@ -14,7 +14,7 @@ pub(super) struct Replays {
 impl Replays {
     /// Names it `STEM.toml`, or `STEM-2.toml` and so on, unless a file has it already.
     pub fn add(&mut self, stem: &str, scenario: Scenario) {
-        if self.files.iter().all(|(name, other)| *other != scenario || !name.starts_with(stem)) {
+        if self.find(&scenario).is_none() {
             let name = match self.files.iter().filter(|(name, _)| name.starts_with(stem)).count() {
                 0 => format!("{stem}.toml"),
                 others => format!("{stem}-{}.toml", others + 1),
@@ -23,34 +23,28 @@ impl Replays {
         }
     }
 
-    /// Strategies that fail in the same stage share its file, so that it has all of these.
-    pub fn add_breaches(&mut self, stem: &str, verdict: &Verdict, strategies: &[Contender]) {
-        let breaches = [verdict.decisive()].into_iter().chain(verdict.breaches());
-        for stage in
-            breaches.filter(|finding| finding.broken > 0).filter_map(|finding| finding.stage.as_ref())
-        {
-            self.add(stem, stage.scenario.with_strategies(strategies.to_vec()));
-        }
+    pub fn add_breaches(&mut self, stem: &str, verdict: &Verdict) {
+        let breaches = [verdict.decisive()].into_iter().chain(verdict.breaches()).filter(|it| it.broken > 0);
+        breaches.filter_map(Finding::replay).for_each(|scenario| self.add(stem, scenario));
     }
 
-    fn find(&self, finding: &Finding) -> Option<&(String, Scenario)> {
-        let staged = &finding.stage.as_ref()?.scenario;
+    /// A file with several strategies will do for any of them.
+    fn find(&self, wanted: &Scenario) -> Option<&str> {
         let replays = |file: &Scenario| {
-            file.strategies.contains(&staged.strategies[0])
-                && file.with_strategies(staged.strategies.clone()) == *staged
+            wanted.strategies.iter().all(|strategy| file.strategies.contains(strategy))
+                && file.with_strategies(wanted.strategies.clone()) == *wanted
         };
-        self.files.iter().find(|(_, file)| replays(file))
+        self.files.iter().find(|(_, file)| replays(file)).map(|(name, _)| name.as_str())
     }
 
-    /// The file that replays a finding's run. `resolved.toml` is the scenario as written.
+    /// The file that replays a finding's run.
     pub fn file(&self, finding: &Finding) -> Option<&str> {
-        let as_written = finding.stage.is_none().then_some("resolved.toml");
-        self.find(finding).map(|(name, _)| name.as_str()).or(as_written)
+        self.find(&finding.replay()?)
     }
 
     /// What replays it, in the folder of the results.
-    pub fn command(&self, finding: &Finding, strategy: &str) -> Option<String> {
-        let strategy = shell_words::quote(strategy);
+    pub fn command(&self, finding: &Finding) -> Option<String> {
+        let strategy = shell_words::quote(&finding.scenario.as_ref()?.strategies[0].name);
         Some(format!("stampede run {} --strategy {strategy} --run {}", self.file(finding)?, finding.run))
     }
 

@@ -1,160 +1,146 @@
-//! A verdict in words, in a table's cell and in JSON.
+//! A verdict in a table's cell, in CSV and in JSON.
 
 use super::replays::Replays;
-use crate::analysis::{Finding, Verdict, limits_in_force};
+use crate::analysis::{Decision, Finding, Interval, Verdict};
 use crate::engine::Time;
-use crate::report::numbers::count;
-use crate::report::{Cell, Csv, Field, Tone, figure, number, title};
-use crate::scenario::{Metric, Scenario};
-use serde_json::{Value, json};
+use crate::report::{Cell, Csv, Field, Tone, title};
+use crate::scenario::Metric;
+use serde_json::{Map, Value, json};
 use std::io;
-
-/// `9 of 10 runs`.
-pub(super) fn of_runs(some: u32, all: u32) -> String {
-    format!("{} of {}", number(some.into()), count(all, "run"))
-}
-
-/// What it takes to pass.
-pub(super) fn rule(scenario: &Scenario) -> String {
-    let names: Vec<&str> = scenario.request_names().collect();
-    let limits = limits_in_force(scenario).into_iter().filter(|limit| limit.metric != Metric::Collapsed);
-    let limits: Vec<String> = limits
-        .map(|limit| match limit.owner {
-            Some(class) => format!("{} ≤ {} for `{}`", limit.metric, limit.most, names[class]),
-            None if scenario.limits.contains_key(&limit.metric) => {
-                format!("{} ≤ {}", limit.metric, limit.most)
-            }
-            None => format!("{} ≤ {} (the default)", limit.metric, limit.most),
-        })
-        .collect();
-    let runs = match Verdict::of(scenario, []).needed_of(scenario.runs) == scenario.runs {
-        true => "every run".into(),
-        false => format!("{}% of each test's runs", number(scenario.pass_share * 100.0)),
-    };
-    match limits.is_empty() {
-        true => "To pass, no run may collapse.".into(),
-        false => format!("To pass, no run may collapse, and {runs} must keep {}.", limits.join(", ")),
-    }
-}
-
-/// The worst value, with more digits if rounding would make it look like the limit that it breaks.
-pub(super) fn worst(finding: &Finding) -> String {
-    let rounded = figure(finding.metric, finding.worst);
-    let hides_breach = finding.broken > 0 && rounded == figure(finding.metric, finding.limit);
-    match () {
-        _ if hides_breach => format!("just over {rounded}"),
-        _ if finding.is_cut_short && finding.broken > 0 => format!("{rounded} or more"),
-        _ => rounded,
-    }
-}
 
 /// In as few letters as will do: `p99 209 ms`, `12 failed`, `collapsed`.
 pub(super) fn decider(finding: &Finding) -> String {
+    let worst = finding.worst_in_words();
     let figure = match finding.metric {
         Metric::Collapsed if finding.broken > 0 => return "collapsed".into(),
         Metric::Collapsed => return "no collapse".into(),
-        Metric::WorstP99Ms => format!("p99 {}", worst(finding)),
-        Metric::Failed | Metric::FailedShare => format!("{} failed", worst(finding)),
-        other => format!("{} {}", title(other), worst(finding)),
+        Metric::WorstP99Ms => format!("p99 {worst}"),
+        Metric::P99Ms => format!("overall p99 {worst}"),
+        Metric::Failed | Metric::FailedShare => format!("{worst} failed"),
+        other => format!("{} {worst}", title(other)),
     };
-    match finding.class.as_ref().filter(|_| finding.broken > 0) {
+    match finding.class.as_ref().filter(|_| finding.broken > 0 && !finding.is_total()) {
         Some(class) => format!("{figure} in {class}"),
         None => figure,
     }
 }
 
-/// The figure, its class, the limit, the moment and the run.
-pub(super) fn breach(finding: &Finding, verdict: &Verdict, seed: u64) -> String {
-    let Finding { metric, limit, run, .. } = *finding;
-    let moment = finding.moment.map(|at| format!("{} s", at.as_ms().round() / 1000.0));
-    let how_often = match verdict.frequency(finding) {
-        (_, 1) => "that run".into(),
-        (broken, runs) => of_runs(broken, runs),
+/// Every limit that is broken, the decisive one first. If none is, the nearest.
+pub(super) fn deciders(verdict: &Verdict) -> String {
+    let decisive = verdict.decisive();
+    let others = verdict.breaches().filter(|it| *it != decisive && decisive.metric != Metric::Collapsed);
+    [decisive].into_iter().chain(others).map(decider).collect::<Vec<_>>().join(", ")
+}
+
+/// `pass`, `FAIL` or `undecided`, and what follows it.
+pub(super) fn marked(decision: Decision, rest: &str) -> Cell {
+    let (word, tone) = match decision {
+        Decision::Pass => ("pass", Tone::Good),
+        Decision::Undecided => ("undecided", Tone::Plain),
+        Decision::Fail => ("FAIL", Tone::Bad),
     };
-    if metric == Metric::Collapsed {
-        let since = moment.map_or(String::new(), |at| format!(", from {at} on"));
-        return format!("the system collapsed in {how_often}{since} (seed {seed}, run {run})");
-    }
-    let when = moment.map_or("over the whole run".into(), |at| format!("at {at}"));
-    let whose = finding.class.as_ref().map_or(String::new(), |class| match finding.is_total() {
-        true => format!(", most of it in `{class}`,"),
-        false => format!(" of `{class}`"),
-    });
-    let (worst, limit) = (worst(finding), figure(metric, limit));
-    format!(
-        "{metric}{whose} reached {worst} {when} (seed {seed}, run {run}); the limit of {limit} is broken in {how_often}"
-    )
-}
-
-/// What set off the failure, as a sentence.
-pub(super) fn cause(verdict: &Verdict) -> Option<String> {
-    let mut breaches = [verdict.decisive()].into_iter().chain(verdict.breaches());
-    breaches.find_map(|finding| finding.cause.as_ref()).map(|cause| format!("The cause: {cause}."))
-}
-
-/// `pass` or `FAIL`, and what follows it.
-pub(super) fn marked(passed: bool, rest: &str) -> Cell {
-    let (word, tone) = if passed { ("pass", Tone::Good) } else { ("FAIL", Tone::Bad) };
     Cell::toned(format!("{word} {rest}").trim_end(), tone)
 }
 
-/// What a CSV file says of each limit.
-pub(super) const COLUMNS: [&str; 13] = [
-    "passed",
-    "runs",
-    "kept",
-    "metric",
-    "limit",
-    "broken_runs",
-    "worst",
-    "at_s",
-    "seed",
-    "run",
-    "class",
-    "cause",
-    "replay",
-];
+pub(super) fn spelled(decision: Decision) -> &'static str {
+    match decision {
+        Decision::Pass => "pass",
+        Decision::Undecided => "undecided",
+        Decision::Fail => "fail",
+    }
+}
 
-/// A row for each limit: the fields that say what was judged, and then the [`COLUMNS`].
-pub(super) fn write(
+type Row<'a> = Vec<(&'static str, Field<'a>)>;
+
+fn bounds<'a>(
+    names: [&'static str; 3],
+    interval: Option<Interval>,
+) -> impl Iterator<Item = (&'static str, Field<'a>)> {
+    let values = [interval.map(|it| it.estimate), interval.map(|it| it.low), interval.map(|it| it.high)];
+    names.into_iter().zip(values.map(Field::from))
+}
+
+/// What CSV and JSON say of a whole verdict.
+fn overall<'a>(verdict: &Verdict) -> Row<'a> {
+    let (long_run, whole) = (verdict.long_run.as_ref(), |count: u32| Field::Count(count.into()));
+    let mut row = vec![
+        ("passed", Field::Flag(verdict.passed())),
+        ("runs", whole(verdict.runs)),
+        ("kept", whole(verdict.kept)),
+        ("decision", spelled(verdict.decision()).into()),
+        ("horizon_s", long_run.map(|it| it.horizon.as_secs()).into()),
+        ("looked_s", long_run.map(|it| it.looked.as_secs()).into()),
+        ("in_full_s", long_run.map(|it| it.in_full.as_secs()).into()),
+        ("breaches", long_run.map_or(Field::Empty, |it| whole(it.breaches))),
+    ];
+    row.extend(bounds(
+        ["per_horizon", "per_horizon_low", "per_horizon_high"],
+        long_run.map(|it| it.per_horizon),
+    ));
+    row
+}
+
+/// What they say of each limit.
+fn of_limit<'a>(finding: &'a Finding, replays: &'a Replays) -> Row<'a> {
+    let text = |text: Option<&'a str>| text.map_or(Field::Empty, Field::Text);
+    let mut row = vec![
+        ("metric", finding.metric.name().into()),
+        ("limit", finding.limit.into()),
+        ("broken_runs", Field::Count(finding.broken_runs.into())),
+        ("worst", finding.worst.into()),
+        ("at_s", finding.moment.map(Time::as_secs).into()),
+        ("seed", finding.scenario.as_ref().map_or(Field::Empty, |it| Field::Count(it.seed))),
+        ("run", Field::Count(finding.run.into())),
+        ("class", text(finding.class.as_deref())),
+        ("cause", text(finding.cause.as_deref())),
+        ("replay", text(replays.file(finding))),
+        ("times_broken", Field::Count(finding.broken.into())),
+    ];
+    row.extend(bounds(["budget_share", "budget_share_low", "budget_share_high"], finding.budget_share));
+    row
+}
+
+/// Scripts may count on the place of the first columns, so later ones stand at the end.
+fn csv_row<'a>(verdict: &Verdict, finding: &'a Finding, replays: &'a Replays) -> Row<'a> {
+    let mut row = overall(verdict);
+    let later = row.split_off(3);
+    row.into_iter().chain(of_limit(finding, replays)).chain(later).collect()
+}
+
+/// A header, and a row for each limit of each verdict. A row begins with the fields that say what was judged.
+pub(super) fn write<'a>(
     csv: &mut Csv<'_>,
-    subject: &[Field<'_>],
-    verdict: &Verdict,
-    seed: u64,
-    replays: &Replays,
+    columns: &[&'static str],
+    verdicts: impl IntoIterator<Item = (Vec<Field<'a>>, &'a Verdict)>,
+    replays: &'a Replays,
 ) -> io::Result<()> {
-    let whole = |count: u32| Field::Count(count.into());
-    verdict.findings.iter().try_for_each(|finding| {
-        let overall = [Field::Flag(verdict.passed()), whole(verdict.runs), whole(verdict.kept)];
-        let limit = [finding.metric.name().into(), finding.limit.into(), whole(finding.broken)];
-        let worst = [finding.worst.into(), finding.moment.map(Time::as_secs).into()];
-        let blame = [finding.class.as_deref(), finding.cause.as_deref(), replays.file(finding)];
-        let blame = blame.map(|text| text.map_or(Field::Empty, Field::Text));
-        csv.row(
-            [subject, &overall, &limit, &worst, &[Field::Count(seed), whole(finding.run)], &blame].concat(),
-        )
-    })
+    let mut header = Some(columns);
+    for (subject, verdict) in verdicts {
+        for row in verdict.findings.iter().map(|finding| csv_row(verdict, finding, replays)) {
+            if let Some(columns) = header.take() {
+                csv.row(columns.iter().copied().chain(row.iter().map(|(name, _)| *name)))?;
+            }
+            csv.row(subject.iter().copied().chain(row.into_iter().map(|(_, field)| field)))?;
+        }
+    }
+    Ok(())
+}
+
+fn object(row: Row<'_>) -> Map<String, Value> {
+    let value = |field| match field {
+        Field::Text(text) => json!(text),
+        Field::Count(count) => json!(count),
+        Field::Number(number) => json!(number),
+        Field::Flag(flag) => json!(flag),
+        _ => Value::Null,
+    };
+    row.into_iter().map(|(name, field)| (name.into(), value(field))).collect()
 }
 
 /// The object `subject`, which says what was judged, with the verdict added.
 pub(super) fn json(mut subject: Value, verdict: &Verdict, replays: &Replays) -> Value {
-    let finding = |finding: &Finding| {
-        json!({
-            "metric": finding.metric,
-            "limit": finding.limit,
-            "broken_runs": finding.broken,
-            "worst": finding.worst,
-            "run": finding.run,
-            "at_s": finding.moment.map(Time::as_secs),
-            "class": finding.class,
-            "cause": finding.cause,
-            "replay": replays.file(finding),
-        })
-    };
-    subject["passed"] = verdict.passed().into();
-    subject["runs"] = verdict.runs.into();
-    subject["kept"] = verdict.kept.into();
+    object(overall(verdict)).into_iter().for_each(|(name, value)| subject[name] = value);
     subject["decided_by"] = verdict.decisive().metric.name().into();
-    subject["limits"] = verdict.findings.iter().map(finding).collect();
+    subject["limits"] = verdict.findings.iter().map(|finding| object(of_limit(finding, replays))).collect();
     subject
 }

@@ -1,10 +1,10 @@
 //! What a comparison comes to, in sentences.
 
-use crate::analysis::{Comparison, Estimate, Replications, Verdict, cause_of, has_limits};
+use crate::analysis::{Comparison, Estimate, Replications, Verdict, cause_of};
 use crate::report::figure;
 use crate::report::numbers::count;
 use crate::scenario::Metric::*;
-use crate::scenario::{ClassKind, Scenario};
+use crate::scenario::{ClassKind, Scenario, has_limits};
 use crate::simulation::Run;
 
 /// A queue for the database that stands for so many seconds is a flood, whatever else is on offer.

@@ -154,7 +154,8 @@ impl<'a> Feeds<'a> {
             };
             let standby = poisson(&request.rate, 0..skipped, false, "hot reads");
             let written = class.filter(|class| class.writes.rps_at(Time::ZERO) > 0.0);
-            let writes = written.and_then(|class| poisson(&class.writes, 0..u32::MAX, true, "writes"));
+            let writes =
+                written.and_then(|class| poisson(&class.writes, 0..class.simulated_keys(), true, "writes"));
             let role = if kind == 0 && traffic.recording.is_some() { Role::Trace } else { Role::Reads };
             for (source, role) in [(reads, role), (standby, Role::Standby), (writes, Role::Writes)] {
                 if let Some(source) = source {

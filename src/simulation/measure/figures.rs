@@ -1,6 +1,8 @@
 //! What a run comes to.
 
+use super::alarms::Spending;
 use super::crowd::Crowd;
+use super::incident::{Excess, Incident};
 use super::timeline::{Mark, Timeline};
 use crate::engine::{Time, ms};
 use crate::scenario::Metric;
@@ -126,6 +128,18 @@ pub struct Run {
     pub queued_since: Option<Time>,
     /// If the run left a lock that nobody holds: when that lapses, which may be [`Time::NEVER`].
     pub dead_lock_until: Option<Time>,
+    /// Each stretch in which requests failed or a limit's threshold was passed, in order.
+    pub incidents: Vec<Incident>,
+    /// For each limit in force that is a peak or a count: its figure's highest value.
+    pub(crate) highest: Vec<Excess>,
+    pub(crate) spending: Vec<Spending>,
+    /// In a piece of a long run, for each class: the loads that a request waited for, and the others. Each count
+    /// is of the ranks that have so many binary digits.
+    pub(crate) loads_by_rank: Vec<[[u32; 2]; 33]>,
+    /// What it cost to simulate, in steps. That does not depend on the machine.
+    pub(crate) work: f64,
+    /// If its caller stopped it: when. Only its incidents and its peaks can then be trusted.
+    pub(crate) stopped_at: Option<Time>,
 }
 
 impl Run {

@@ -1,9 +1,11 @@
 //! Measurements, taken as a run goes and in memory that does not grow with its requests.
 
+mod alarms;
 mod cpu;
 mod crowd;
 mod dashboard;
 mod figures;
+mod incident;
 mod level;
 mod log;
 mod recorder;
@@ -12,10 +14,13 @@ mod requests;
 mod served;
 mod tally;
 mod timeline;
+mod watchman;
 
 pub use crowd::Crowd;
 pub(crate) use dashboard::mismatch;
 pub use figures::{Figures, Run};
+pub use incident::Incident;
+pub(crate) use incident::{Excess, RECOVERED_AFTER};
 pub(crate) use level::Level;
 pub(crate) use log::{Answer, RequestLog};
 pub(crate) use recorder::Watch;

@@ -4,15 +4,17 @@ use super::cpu::CpuMeter;
 use super::crowd::Census;
 use super::dashboard::Dashboard;
 use super::figures::{Figures, Run};
+use super::incident::Incident;
 use super::log::{Answer, Query, RequestLog};
 use super::recovery::Recovery;
 use super::requests::Requests;
 use super::served::{Ending, PlainHits, Served};
 use super::tally::Window;
 use super::timeline::{Bucket, Canvas, Timeline};
+use super::watchman::Watchman;
 use crate::db::Load;
 use crate::engine::{Time, secs};
-use crate::scenario::Metric;
+use crate::scenario::{Metric, limits_in_force};
 use crate::simulation::clients::Client;
 use crate::simulation::plan::{Item, Plan};
 use crate::strategy::Value;
@@ -29,9 +31,8 @@ pub(crate) enum Watch {
     EachRequest,
 }
 
-/// What the parts have counted by the end of a run.
+/// What the parts have counted so far.
 pub struct Totals<'a> {
-    pub is_drained: bool,
     pub queries_by_class: &'a [u64],
     pub cache_commands: u64,
     pub cache_timeouts: u64,
@@ -61,6 +62,8 @@ pub struct Recorder<'a> {
     census: Census,
     dashboard: Option<Box<Dashboard<'a>>>,
     log: Option<Box<RequestLog>>,
+    watchman: Watchman,
+    loads_by_rank: Vec<[[u32; 2]; 33]>,
 }
 
 impl<'a> Recorder<'a> {
@@ -72,9 +75,12 @@ impl<'a> Recorder<'a> {
             Watch::Everything => Canvas::new(now..Time::NEVER, Timeline::step_for(duration - now)),
             Watch::Only(span) => Canvas::new(span.clone(), Timeline::step_for(span.end - span.start)),
         };
+        let limits = limits_in_force(plan.scenario);
         Recorder {
             plan,
-            requests: Requests::new(plan),
+            requests: Requests::new(plan, &limits),
+            watchman: Watchman::new(plan, &limits),
+            loads_by_rank: vec![[[0; _]; _]; plan.scenario.piece.as_ref().map_or(0, |_| plan.classes.len())],
             window: Time::ZERO..secs(1).min(duration),
             longest_window: Timeline::step_for(duration).max(secs(1)),
             duration,
@@ -131,8 +137,11 @@ impl<'a> Recorder<'a> {
             self.requests.all.figures.raise(Metric::PeakCacheLoad, cache_load, span.start);
             self.canvas.paint(span.clone(), &Bucket { cache_load, ..Bucket::default() });
         }
-        let window = self.requests.close(span);
+        let window = self.requests.close(span.clone());
         self.paint_window(window);
+        let (troubled_for, since) = self.recovery.take_latest(end);
+        self.requests.all.figures.raise(Metric::RecoveryS, troubled_for.as_secs(), since);
+        self.watchman.look(&span, &mut self.requests);
         let quiet_until = next.floor_to(secs(1)).min(end.floor_to(self.longest_window) + self.longest_window);
         let next_end = quiet_until.max(end + secs(1)).min(self.duration);
         self.window = end..if end < self.duration { next_end } else { Time::NEVER };
@@ -227,10 +236,42 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// The whole system's figures that are kept up as the run goes. The others are zero.
-    pub fn so_far(&mut self) -> &Figures {
-        self.note_backlog(self.db.backlog.0, self.db.backlog.1);
-        &self.requests.all.figures
+    /// A query for `item` begins, which a request may be waiting for.
+    #[inline]
+    pub fn note_load(&mut self, item: Item, is_awaited: bool) {
+        if let Some(loads) = self.loads_by_rank.get_mut(usize::from(item.class)) {
+            loads[(u32::BITS - item.rank.leading_zeros()) as usize][usize::from(!is_awaited)] += 1;
+        }
+    }
+
+    /// How many have come so far.
+    pub fn requests(&self) -> f64 {
+        self.requests.all.figures[Metric::Requests]
+    }
+
+    /// Those of the windows that have closed.
+    pub fn incidents(&self) -> &[Incident] {
+        &self.watchman.incidents
+    }
+
+    /// The run's caller stops it.
+    pub fn call_off(&mut self, now: Time) {
+        self.watchman.look(&(self.window.start.min(now)..now), &mut self.requests);
+        self.watchman.stopped_at.get_or_insert(now);
+    }
+
+    /// Whether it must be told the [`Totals`] before each window closes.
+    pub fn needs_totals(&self) -> bool {
+        self.watchman.needs_totals()
+    }
+
+    pub fn note_totals(&mut self, totals: &Totals<'_>) {
+        self.requests.settle(totals.queries_by_class);
+        let figures = &mut self.requests.all.figures;
+        figures[Metric::DbQueries] = self.db.started as f64;
+        figures[Metric::CacheCommands] = totals.cache_commands as f64;
+        figures[Metric::CacheTimeouts] = totals.cache_timeouts as f64;
+        figures[Metric::Evictions] = totals.evictions as f64;
     }
 
     pub fn note_trouble(&mut self, at: Time) {
@@ -318,12 +359,10 @@ impl<'a> Recorder<'a> {
     #[inline(always)]
     pub fn note_db(&mut self, now: Time, load: Load) {
         self.advance_to(now);
-        if load.running > self.bucket.db_running {
-            self.bucket.db_running = load.running;
-            self.requests.all.figures.raise(Metric::PeakDbRunning, load.running.into(), now);
-        }
-        if load.waiting > self.bucket.pool_waiting {
-            self.bucket.pool_waiting = load.waiting;
+        self.bucket.db_running = self.bucket.db_running.max(load.running);
+        self.requests.all.figures.raise(Metric::PeakDbRunning, load.running.into(), now);
+        if load.waiting > 0 {
+            self.bucket.pool_waiting = self.bucket.pool_waiting.max(load.waiting);
             self.requests.all.figures.raise(Metric::PeakPoolWaiting, load.waiting.into(), now);
         }
         self.bucket.db_queries += load.started - self.db.started;
@@ -365,8 +404,8 @@ impl<'a> Recorder<'a> {
         });
     }
 
-    pub fn finish(&mut self, now: Time, totals: &Totals<'_>) -> Run {
-        let (plan, collapsed) = (self.plan, self.is_stuck || !totals.is_drained);
+    pub fn finish(&mut self, now: Time, is_drained: bool) -> Run {
+        let (plan, collapsed) = (self.plan, self.is_stuck || !is_drained);
         self.advance_to(now);
         self.leave_bucket(now);
         self.note_cpu(now, 0);
@@ -376,18 +415,18 @@ impl<'a> Recorder<'a> {
         }
         // A run that was cut short never recovered.
         self.recovery.set_waiting(now.max(self.duration), false);
-        let classes = self.requests.finish(totals.queries_by_class);
+        let classes = self.requests.finish();
         self.note_backlog(self.db.backlog.0, self.db.backlog.1);
 
-        let figures: &mut Figures = &mut self.requests.all.figures;
         let (recovery, since) = self.recovery.longest();
-        figures.raise(Metric::RecoveryS, recovery.as_secs(), since);
+        self.requests.all.figures.raise(Metric::RecoveryS, recovery.as_secs(), since);
+        self.watchman.look(&(self.window.start.min(now)..now), &mut self.requests);
+        let highest = self.watchman.highest(&mut self.requests);
+        let spending = self.requests.tallies().flat_map(|tally| tally.spending()).collect();
+
+        let figures: &mut Figures = &mut self.requests.all.figures;
         figures.raise(Metric::Collapsed, u8::from(collapsed).into(), since);
         figures.raise(Metric::Unrecovered, u8::from(self.recovery.outlasts(self.duration)).into(), since);
-        figures[Metric::DbQueries] = self.db.started as f64;
-        figures[Metric::CacheCommands] = totals.cache_commands as f64;
-        figures[Metric::CacheTimeouts] = totals.cache_timeouts as f64;
-        figures[Metric::Evictions] = totals.evictions as f64;
         figures[Metric::MeanLeadS] = self.total_lead_s / figures[Metric::EarlyReloads].max(1.0);
         let is_watched = self.canvas.is_watched();
         let mut timeline = Timeline { log: *self.log.take().unwrap_or_default(), ..self.canvas.finish(now) };
@@ -415,6 +454,12 @@ impl<'a> Recorder<'a> {
             crowd: self.census.largest,
             queued_since: self.queued_since,
             dead_lock_until: None,
+            incidents: std::mem::take(&mut self.watchman.incidents),
+            highest,
+            spending,
+            loads_by_rank: std::mem::take(&mut self.loads_by_rank),
+            work: 0.0,
+            stopped_at: self.watchman.stopped_at,
         }
     }
 }

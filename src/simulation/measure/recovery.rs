@@ -13,6 +13,8 @@ pub(super) struct Recovery {
     longest: (Time, Time),
     /// The longest of those before the current one.
     longest_ended: Time,
+    /// The longest since it was last asked for.
+    latest: (Time, Time),
 }
 
 impl Recovery {
@@ -25,9 +27,18 @@ impl Recovery {
             self.longest_ended = self.longest.0;
         }
         self.run = Some((first, last));
-        if WINDOW * (last - first + 1) > self.longest.0 {
-            self.longest = (WINDOW * (last - first + 1), WINDOW * first);
+        let run = (WINDOW * (last - first + 1), WINDOW * first);
+        for longest in [&mut self.longest, &mut self.latest].into_iter().filter(|longest| run.0 > longest.0) {
+            *longest = run;
         }
+    }
+
+    /// The length and start of the longest run since the last call, which may go on at `now`.
+    pub fn take_latest(&mut self, now: Time) -> (Time, Time) {
+        if self.is_waiting {
+            self.note(now - Time::TICK);
+        }
+        std::mem::take(&mut self.latest)
     }
 
     #[inline]

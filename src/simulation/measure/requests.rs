@@ -1,10 +1,11 @@
 //! The tallies of all requests, of each class and of each page.
 
+use super::alarms::Bound;
 use super::figures::Figures;
 use super::served::{Ending, PlainHits, Served};
 use super::tally::{Tally, Window};
 use crate::engine::Time;
-use crate::scenario::Metric;
+use crate::scenario::{Limit, Metric};
 use crate::simulation::clients::Client;
 use crate::simulation::plan::Plan;
 use std::ops::Range;
@@ -19,12 +20,39 @@ pub struct Requests<'a> {
 }
 
 impl<'a> Requests<'a> {
-    pub fn new(plan: &'a Plan<'a>) -> Self {
+    pub fn new(plan: &'a Plan<'a>, limits: &[Limit]) -> Self {
         let hit_latencies: Vec<Time> =
             plan.requests.iter().map(|request| request.hit_latency(&plan.classes)).collect();
-        let kinds =
-            hit_latencies.iter().filter(|_| plan.requests.len() > 1).map(|latency| Tally::new(*latency));
-        Requests { plan, all: Tally::new(hit_latencies[0]), kinds: kinds.collect(), hit_latencies }
+        let count = hit_latencies.len();
+        let tally = |kind: Option<usize>| {
+            Tally::new(hit_latencies[kind.unwrap_or(0)], Bound::all(limits, kind, count))
+        };
+        let kinds = (0..count).filter(|_| count > 1).map(|kind| tally(Some(kind))).collect();
+        Requests { plan, all: tally(None), kinds, hit_latencies }
+    }
+
+    /// That of all requests, and then those of the classes and pages.
+    pub fn tallies(&mut self) -> impl Iterator<Item = &mut Tally> {
+        [&mut self.all].into_iter().chain(&mut self.kinds)
+    }
+
+    /// A count of these classes together or, if there are none, of the whole system.
+    pub fn sum(&self, metric: Metric, classes: &[usize]) -> f64 {
+        if classes.is_empty() {
+            self.all.figures[metric]
+        } else {
+            classes.iter().map(|it| self.kinds[*it].figures[metric]).sum()
+        }
+    }
+
+    /// Brings up to date the counts that are not kept up request by request.
+    pub fn settle(&mut self, queries_by_class: &[u64]) {
+        for tally in self.tallies() {
+            tally.figures[Metric::Attempts] = tally.figures[Metric::Requests] + tally.retries as f64;
+        }
+        for (tally, queries) in self.kinds.iter_mut().zip(queries_by_class) {
+            tally.figures[Metric::DbQueries] = *queries as f64;
+        }
     }
 
     #[inline(always)]
@@ -49,7 +77,7 @@ impl<'a> Requests<'a> {
     }
 
     pub fn retry(&mut self, client: &Client) {
-        self.each(client.kind, |tally| tally.figures[Metric::Attempts] += 1.0);
+        self.each(client.kind, |tally| tally.retries += 1);
     }
 
     /// Returns the second of arrivals that this completes, if any.
@@ -103,12 +131,9 @@ impl<'a> Requests<'a> {
     }
 
     /// Returns the figures of each kind.
-    pub fn finish(&mut self, queries_by_class: &[u64]) -> Vec<Figures> {
+    pub fn finish(&mut self) -> Vec<Figures> {
         self.all.finish();
         self.kinds.iter_mut().for_each(Tally::finish);
-        for (tally, queries) in self.kinds.iter_mut().zip(queries_by_class) {
-            tally.figures[Metric::DbQueries] = *queries as f64;
-        }
-        self.kinds.iter().map(|tally| tally.figures.clone()).collect()
+        self.kinds.iter().map(|tally| Figures::clone(&tally.figures)).collect()
     }
 }

@@ -1,9 +1,9 @@
 //! Outcomes and latencies, of all requests or of one class.
 
-use super::figures::Figures;
+use super::alarms::{Bound, Gauges, Spending};
 use super::served::{Ending, PlainHits};
 use crate::engine::{Time, micros, secs};
-use crate::scenario::Metric;
+use crate::scenario::{Holds, Metric};
 use hdrhistogram::Histogram;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -30,7 +30,12 @@ pub struct Window {
 }
 
 pub struct Tally {
-    pub figures: Figures,
+    pub figures: Gauges,
+    pub retries: u64,
+    /// Each limit on a percentile, with the number of requests that were slower than it.
+    slow: Vec<(Bound, u64)>,
+    /// The failures that alarms have told of.
+    failures_told: f64,
     /// The time of a plain hit.
     usual_latency: Time,
     open: VecDeque<Second>,
@@ -60,9 +65,12 @@ fn nth_slowest(mut n: u64, bulk: &mut [(Time, u64)], others: &mut [Time]) -> Tim
 }
 
 impl Tally {
-    pub fn new(usual_latency: Time) -> Self {
+    pub fn new(usual_latency: Time, bounds: Vec<Bound>) -> Self {
         Tally {
-            figures: Figures::default(),
+            slow: bounds.iter().filter(|it| it.metric.quantile().is_some()).map(|it| (*it, 0)).collect(),
+            figures: Gauges::new(bounds),
+            retries: 0,
+            failures_told: 0.0,
             usual_latency,
             open: VecDeque::new(),
             spare: Vec::new(),
@@ -123,6 +131,7 @@ impl Tally {
             second.usual += 1;
         } else {
             second.others.push(latency);
+            self.figures.raise(Metric::MaxMs, latency.as_ms(), arrived);
             if latency > self.slowest.0 {
                 self.slowest = (latency, arrived);
             }
@@ -172,6 +181,15 @@ impl Tally {
             self.slowest.0 = self.slowest.0.max(*latency);
         }
         let usual = (self.usual_latency, usual);
+        for (bound, total) in &mut self.slow {
+            let each = others.iter().map(|latency| (*latency, 1)).chain(bulk.iter().copied()).chain([usual]);
+            let slow: u64 =
+                each.filter(|(latency, _)| latency.as_ms() > bound.most).map(|(_, count)| count).sum();
+            *total += slow;
+            if slow as f64 > bound.allowance * requests as f64 {
+                self.figures.alarm(start..end, bound.excess(slow as f64, start));
+            }
+        }
         let p99 = if bulk.is_empty() {
             nth_slowest(requests / 100, &mut [usual], &mut others)
         } else {
@@ -210,6 +228,30 @@ impl Tally {
         })
     }
 
+    /// Tells a limit on the share of failures of those in this window. Returns how many there were.
+    pub fn take_failures(&mut self, window: &Range<Time>) -> f64 {
+        let failed = self.figures[Metric::Failed];
+        let new = failed - std::mem::replace(&mut self.failures_told, failed);
+        let bound = self.figures.bounds.iter().find(|bound| new > 0.0 && bound.metric == Metric::FailedShare);
+        if let Some(excess) = bound.map(|bound| bound.excess(new, window.start)) {
+            self.figures.alarm(window.clone(), excess);
+        }
+        new
+    }
+
+    /// Of each limit that holds on average, once the run is finished.
+    pub fn spending(&self) -> impl Iterator<Item = Spending> {
+        let requests = self.figures[Metric::Requests];
+        let averages = self.figures.bounds.iter().filter(|bound| bound.metric.holds() == Holds::OnAverage);
+        averages.map(move |&Bound { limit, metric, class, .. }| {
+            let slow = self.slow.iter().find(|(bound, _)| bound.limit == limit);
+            let counts = slow.iter().flat_map(|_| self.microseconds.iter_recorded());
+            let latencies = counts.map(|each| (each.value_iterated_to(), each.count_at_value())).collect();
+            let spent = slow.map_or(self.figures[metric] * requests, |(_, slow)| *slow as f64);
+            Spending { limit, class, spent, requests, latencies }
+        })
+    }
+
     /// Works out the figures that need the whole run.
     pub fn finish(&mut self) {
         if self.usual > 0 {
@@ -227,7 +269,6 @@ impl Tally {
         figures.raise(Metric::MaxMs, self.slowest.0.as_ms(), self.slowest.1);
         figures[Metric::MeanMs] = self.total_ns as f64 / 1e6 / requests;
         figures[Metric::HitRatio] = figures[Metric::Hits] / requests;
-        figures[Metric::Attempts] += figures[Metric::Requests];
         figures[Metric::FailedShare] = (figures[Metric::Failed] + figures[Metric::Unfinished]) / requests;
         figures.share_moment(Metric::Failed, Metric::FailedShare);
         figures.share_moment(Metric::Unfinished, Metric::FailedShare);

@@ -3,7 +3,7 @@
 use super::item::{Home, Item};
 use crate::engine::{Delay, Streams, Time};
 use crate::redis::Slot;
-use crate::scenario::{CacheSettings, Class, ClassKind, Contender, Scenario};
+use crate::scenario::{CacheSettings, Class, ClassKind, Contender, Scenario, Tail};
 use crate::strategy::{Early, Read, Rules, Tiers, Value};
 use crate::traffic::{Popularity, Rate};
 use rustc_hash::FxHashMap;
@@ -30,6 +30,8 @@ pub struct ClassPlan<'a> {
     pub past_rps: f64,
     /// The keys below this rank have their plain hits skipped.
     pub hot_keys: u32,
+    /// If its less popular keys are not simulated one by one.
+    pub tail: Option<&'a Tail>,
     /// The writes per second of each key that a trace writes.
     pub(super) recorded_writes: FxHashMap<u32, f64>,
 }
@@ -66,8 +68,14 @@ impl<'a> ClassPlan<'a> {
             mean_rps: 0.0,
             past_rps: 0.0,
             hot_keys: 0,
+            tail: None,
             recorded_writes: FxHashMap::default(),
         }
+    }
+
+    /// How many of its keys are simulated one by one.
+    pub fn simulated_keys(&self) -> u32 {
+        self.tail.map_or(self.popularity.keys(), |tail| tail.after)
     }
 
     /// The writes per second, before the run, of the key with this rank and share of the traffic.

@@ -36,7 +36,7 @@ impl Round {
         let warmed = |class: &ClassPlan<'_>| {
             let keys = if class.kind == ClassKind::Cached { class.rules.parts.warm_keys } else { 0 };
             let copies = if class.rules.parts.shared { 1 } else { instances };
-            Warmed { keys: keys.min(class.popularity.keys()), copies }
+            Warmed { keys: keys.min(class.simulated_keys()), copies }
         };
         let warming = || classes.iter().filter(|class| warmed(class).keys > 0);
         let at_once =

@@ -5,7 +5,7 @@ use super::item::Item;
 use super::request::RequestPlan;
 use super::round::Round;
 use crate::engine::{Streams, Time};
-use crate::scenario::{Class, Contender, EventKind, ReadOrder, Scenario};
+use crate::scenario::{Class, ClassKind, Contender, EventKind, ReadOrder, Scenario};
 use crate::traffic::{Popularity, Rate};
 use rustc_hash::FxHashMap;
 
@@ -109,11 +109,20 @@ fn classes<'a>(scenario: &'a Scenario, compared: &'a Contender, most_instances: 
     let others = scenario.classes.iter().map(|class| (class, Popularity::zipf(class.keys, class.zipf)));
     let all = [(&main, traffic.popularity())].into_iter().chain(others).zip(scenario.pinned_strategies());
     let mut own_pools = most_instances..;
-    all.map(|((class, popularity), pinned)| ClassPlan {
-        own_pool: class.pool.and_then(|_| own_pools.next()),
-        ..ClassPlan::new(scenario, class, popularity, pinned.unwrap_or(compared))
-    })
-    .collect()
+    let plan =
+        |(((class, popularity), pinned), name): (((&Class, Popularity), Option<&'a Contender>), &str)| {
+            let tail = scenario.piece.iter().flat_map(|piece| &piece.tails).find(|tail| tail.class == name);
+            // The key that stands for a tail is always found, whatever the class is.
+            let class = &Class { kind: tail.map_or(class.kind, |_| ClassKind::Cached), ..class.clone() };
+            let popularity =
+                tail.iter().fold(popularity, |popularity, tail| popularity.with_tail_as_one_key(tail.after));
+            ClassPlan {
+                own_pool: class.pool.and_then(|_| own_pools.next()),
+                tail,
+                ..ClassPlan::new(scenario, class, popularity, pinned.unwrap_or(compared))
+            }
+        };
+    all.zip(scenario.class_names()).map(plan).collect()
 }
 
 fn requests(scenario: &Scenario, streams: Streams) -> Vec<RequestPlan> {
@@ -122,8 +131,14 @@ fn requests(scenario: &Scenario, streams: Streams) -> Vec<RequestPlan> {
         work: scenario.app.work,
         ..RequestPlan::new(reads, rate, traffic.scale, duration)
     };
-    let mut main = request(vec![(0, 1)], traffic.planned_rate(duration));
-    main.rate = traffic.with_bursts(&main.rate, duration, &mut streams.stream("bursts", 0));
+    let shape = scenario.shape();
+    let bursts =
+        traffic.bursts.map(|bursts| shape.times(&bursts.draw(duration, &mut streams.stream("bursts", 0))));
+    let shaped = |reads, rps| RequestPlan {
+        rate: bursts.as_ref().unwrap_or(&shape).scaled(rps),
+        ..request(reads, shape.scaled(rps))
+    };
+    let main = shaped(vec![(0, 1)], traffic.base_rps());
     let classes = (1..).zip(&scenario.classes).map(|(number, class)| RequestPlan {
         work: scenario.app.work.filter(|_| class.pool.is_none()),
         ..request(vec![(number, 1)], Rate::constant(class.rps))
@@ -136,7 +151,7 @@ fn requests(scenario: &Scenario, streams: Streams) -> Vec<RequestPlan> {
             is_serial,
             is_batch: page.batch,
             work: page.work.or(scenario.app.work),
-            ..request(reads.collect(), Rate::constant(page.rps))
+            ..shaped(reads.collect(), page.rps)
         }
     });
     [main].into_iter().chain(classes).chain(pages).collect()

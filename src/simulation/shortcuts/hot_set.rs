@@ -42,7 +42,8 @@ fn may_be_skipped(plan: &Plan<'_>, kind: usize) -> bool {
     request.mean_rps > 0.0
         && is_poisson
         && request.has_alike_hits(&plan.classes, scenario.app.timeout)
-        && (lead(plan, request) == Time::ZERO || is_foreseeable(plan, request))
+        // Beside leaving out the tails, it is a small error that a page under way misses no write.
+        && (lead(plan, request) == Time::ZERO || plan.classes.iter().any(|class| class.tail.is_some()) || is_foreseeable(plan, request))
 }
 
 /// How long after its arrival a request of plain hits may still send a read.
@@ -80,7 +81,9 @@ fn count_hot_keys(plan: &mut Plan<'_>) {
         let share = READS_WORTH_SKIPPING * f64::from(copies)
             / (reads_saved * life.min(plan.scenario.duration).as_secs());
         let hot_keys = class.popularity.keys_with(share.max(share_never_evicted(plan, class)));
-        plan.classes[number].hot_keys = hot_keys.min(MOST_HOT_KEYS / copies / streams.max(1));
+        let hot_keys = hot_keys.min(MOST_HOT_KEYS / copies / streams.max(1));
+        // The key that stands for a tail has the rank after the last real one.
+        plan.classes[number].hot_keys = class.tail.map_or(hot_keys, |tail| tail.after + 1);
     }
 }
 

@@ -6,6 +6,7 @@ use super::look_ahead::{take_hits, take_one};
 use super::pages::PageMaker;
 use super::polls::Polls;
 use super::stream::Stream;
+use super::tail::Tails;
 use crate::engine::{Id, Time, ms};
 use crate::simulation::agenda::{Change, Effect, Event};
 use crate::simulation::clients::Client;
@@ -22,6 +23,7 @@ pub struct Shortcuts<'a> {
     hot: HotKeys<'a>,
     pages: PageMaker,
     polls: Polls,
+    tails: Option<Tails>,
     fluid: Option<Fluid<'a>>,
     /// For each kind of request, whether the plain hits that its feed draws are only counted.
     is_counted: Vec<bool>,
@@ -48,6 +50,7 @@ impl<'a> Shortcuts<'a> {
             pages: PageMaker::new(plan, hot.streams()),
             hot,
             polls: Polls::new(),
+            tails: Tails::new(plan),
             fluid: Fluid::new(system, |kind| is_counted[usize::from(kind)]),
             is_counted,
             hits_matter: false,
@@ -111,6 +114,7 @@ impl<'a> Shortcuts<'a> {
         match timer {
             Event::LockMayBeFree(timer) => self.polls.check_lock(model, &mut self.fluid, timer),
             Event::Unpark(waiter) => self.polls.unpark(model, &mut self.fluid, waiter),
+            Event::TailLoads => self.tails.iter_mut().for_each(|tails| tails.fire(model, &mut self.pages)),
             Event::ReviewLoad if now == self.review_at => self.review(model),
             Event::RedisMayBePrompt if now == self.recovery_at => {
                 self.await_recovery(&mut model.system);
@@ -173,6 +177,9 @@ impl<'a> Shortcuts<'a> {
         if plan.classes[usize::from(stream.class)].strategy.is_custom() {
             check_bound(&mut model.system, stream, &candidate);
         }
+        if let Some(tails) = &mut self.tails {
+            tails.stir(model, &mut self.pages, stream.class, false);
+        }
         let instance = candidate.instance.unwrap_or_else(|| model.next_instance());
         if !plan.request(stream.kind).is_page {
             model.arrive(Client::new(now, stream.kind, candidate.rank), instance, candidate.bound);
@@ -204,6 +211,9 @@ impl<'a> Shortcuts<'a> {
         model.system.agenda.queue.advance_to(arrival.at);
         if arrival.is_write {
             return model.write(Item { class: kind, rank: arrival.rank });
+        }
+        if let Some(tails) = &mut self.tails {
+            tails.stir(model, &mut self.pages, plan.request(kind).reads[0].0, self.hits_matter);
         }
         let instance = model.next_instance();
         if plan.request(kind).is_page {

@@ -15,6 +15,7 @@ mod pauses;
 mod polls;
 mod start;
 mod stream;
+mod tail;
 mod thinning;
 
 pub(super) use hot_set::choose_hot_keys;

@@ -38,6 +38,15 @@ impl PageMaker {
         &self.wanted
     }
 
+    /// The same, with `item` as its first key of that class.
+    pub fn draw_with(&mut self, plan: &Plan<'_>, keys: &mut PageKeys, kind: u8, item: Item) -> &[Wanted] {
+        self.draw(plan, keys, kind);
+        if let Some(read) = self.wanted.iter_mut().find(|read| read.item.class == item.class) {
+            read.item = item;
+        }
+        &self.wanted
+    }
+
     /// The page of a candidate on `instance`, unless an earlier read of it is a candidate too.
     pub fn complete(
         &mut self,

@@ -5,11 +5,10 @@ mod steps;
 mod words;
 
 use super::replays::Replays;
-use super::verdict::{self, marked, rule};
-use crate::analysis::{Candidate, Situation, Stage, Trial, Trouble, Tuning};
+use super::verdict::{self, marked};
+use crate::analysis::{Candidate, Decision, Situation, Trial, Trouble, Tuning, words::rule};
 use crate::error::Result;
 use crate::report::chart::{Axis, Chart, Colour, Panel, Scale, Series, Style};
-use crate::report::numbers::count;
 use crate::report::run::{files::figures_json, load_chart};
 use crate::report::{Cell, Field, Folder, Report, Summary, Table, figure, title};
 use crate::scenario::Metric::{self, *};
@@ -23,10 +22,12 @@ const CHOICE: Colour = Colour(0, 114, 178);
 const SHOWN: [Metric; 5] = [WorstP99Ms, Failed, PeakDbRunning, PeakPoolWaiting, MaxStaleS];
 
 fn result(candidate: &Candidate) -> Cell {
+    let seen = candidate.as_written().verdict.long_run.as_ref().map(|it| it.how_often()).unwrap_or_default();
     match candidate.failures().next() {
-        Some(failure) => marked(false, &obstacle(failure)),
-        None if candidate.confirmation.is_empty() => "unconfirmed".into(),
-        None => marked(true, &count(candidate.as_written().verdict.runs, "run")),
+        Some(failure) if failure.1.verdict.failed() => marked(Decision::Fail, &obstacle(failure)),
+        Some(_) => marked(Decision::Undecided, ""),
+        None if candidate.confirmation.is_empty() => format!("unconfirmed; breaches: {seen}").into(),
+        None => marked(Decision::Pass, &format!("(breaches: {seen})")),
     }
 }
 
@@ -39,7 +40,7 @@ impl Tuning {
     fn replays(&self) -> Replays {
         let mut replays = Replays::default();
         for (_, trial) in self.choice.failures() {
-            replays.add_breaches("replay", &trial.verdict, &self.choice.scenario().strategies);
+            replays.add_breaches("replay", &trial.verdict);
         }
         replays
     }
@@ -108,25 +109,21 @@ impl Tuning {
     }
 
     fn before_and_after_chart(&self) -> Result<Chart> {
-        // Both in the run that was worst without protection.
-        let worst = self.baseline.as_written();
-        let replay = |candidate: &Candidate| {
-            let mut scenario = candidate.scenario().clone();
-            if let Some(Stage { scenario: staged, .. }) = worst.worst_stage.as_deref() {
-                let pinned = scenario.traffic.strategy.take();
-                (scenario.duration, scenario.start, scenario.events) =
-                    (staged.duration, staged.start, staged.events.clone());
-                scenario.traffic = staged.traffic.clone();
-                scenario.traffic.strategy = pinned;
-            }
-            simulate(&scenario, &candidate.strategy, worst.worst.number)
+        let has_story = self.baseline.as_written().worst.number > 0 && self.scenario.traffic.curve.is_none();
+        let replay = |candidate: &Candidate| match has_story {
+            true => simulate(candidate.scenario(), &candidate.strategy, 1),
+            false => simulate(&Trouble::HotKeyExpiry.scenario(candidate.scenario())?, &candidate.strategy, 1),
         };
         let (before, after) = (replay(&self.baseline)?, replay(&self.choice)?);
         let timelines =
             [("naive", &before.timeline), (if self.passed() { "tuned" } else { "closest" }, &after.timeline)];
         let mut chart = load_chart("load", "Before and after", timelines);
         chart.panels.iter_mut().for_each(|panel| panel.series[1].colour = CHOICE);
-        Ok(chart.captioned("Both in the run that was worst without protection."))
+        Ok(chart.captioned(if has_story {
+            "Both in the scenario as written."
+        } else {
+            "The hottest key expires, at the highest traffic."
+        }))
     }
 }
 
@@ -175,6 +172,10 @@ impl Report for Tuning {
         }
     }
 
+    fn is_undecided(&self) -> bool {
+        self.decision() == Decision::Undecided
+    }
+
     fn assumptions(&self) -> Vec<String> {
         let simpler =
             "Fewer parts count as simpler; among equals, the candidate that lets data get least old wins.";
@@ -217,9 +218,10 @@ impl Report for Tuning {
     }
 
     fn json(&self) -> Value {
-        let failed_drills = self.drills.iter().filter(|(_, trial)| !trial.verdict.passed());
+        let failed_drills = self.drills.iter().filter(|(_, trial)| trial.verdict.failed());
         json!({
             "passed": self.passed(),
+            "decision": verdict::spelled(self.decision()),
             "seed": self.scenario.seed,
             "choice": candidate_json(&self.choice),
             "scenario": self.choice.scenario().to_short_toml().ok(),

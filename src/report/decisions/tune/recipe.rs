@@ -219,6 +219,10 @@ impl Settings<'_> {
                     format!("serve an expired value{from} for up to {window} while it is refreshed {how}"),
                 )
             }
+            Part::Timer => {
+                let every = parts.refresh_every.map(|every| every.of(ttl).to_string()).unwrap_or_default();
+                ("timer".into(), format!("reload them on a timer, every {every}, as `precompute` does"))
+            }
             Part::Warming => {
                 let when =
                     if parts.ready == Ready::AfterWarming { "before taking traffic" } else { "on starting" };

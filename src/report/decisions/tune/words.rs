@@ -1,9 +1,9 @@
 //! A whole search in plain words.
 
 use super::recipe::Recipe;
-use crate::analysis::{Candidate, Situation, Trial, Tuning};
+use crate::analysis::{Candidate, Decision, Situation, Trial, Tuning, words};
 use crate::report::decisions::replays::Replays;
-use crate::report::decisions::verdict::{breach, cause, decider};
+use crate::report::decisions::verdict::deciders;
 use crate::report::numbers::count;
 use crate::report::{figure, number};
 use crate::scenario::Metric::*;
@@ -17,14 +17,14 @@ pub(super) fn spelled(situation: Situation) -> &'static str {
 
 /// `p99 209 ms (flush)`.
 pub(super) fn obstacle((situation, trial): &(Situation, Trial)) -> String {
-    let cause = decider(trial.verdict.decisive());
+    let cause = deciders(&trial.verdict);
     if *situation == Situation::AsWritten { cause } else { format!("{cause} ({})", spelled(*situation)) }
 }
 
 pub(super) fn sentences(tuning: &Tuning, replays: &Replays) -> Vec<String> {
     let mut sentences = match () {
         _ if tuning.passed() => recommendation(tuning),
-        _ if tuning.was_stopped => interim(tuning),
+        _ if tuning.decision() == Decision::Undecided => interim(tuning),
         _ => regrets(tuning, replays),
     };
     let (tried, all) = (number(tuning.tried.len() as f64), count(tuning.candidates as f64, "candidate"));
@@ -41,11 +41,11 @@ pub(super) fn sentences(tuning: &Tuning, replays: &Replays) -> Vec<String> {
 
 fn recommendation(tuning: &Tuning) -> Vec<String> {
     let (choice, recipe) = (&tuning.choice, Recipe::of(&tuning.choice));
-    let runs: u32 = choice.confirmation.iter().map(|(_, trial)| trial.verdict.runs).sum();
-    let places = match choice.confirmation.len() {
+    let drilled = match choice.confirmation.len() {
         1 => String::new(),
-        all => format!(", in the scenario and in {}", count(all as u32 - 1, "drill")),
+        all => format!(" It also passed {}.", count(all as u32 - 1, "drill")),
     };
+    let verdict = &choice.as_written().verdict;
     let ready = Some(choice.highest(ReadyS)).filter(|wait| *wait > 0.0);
     let highest = &choice.as_written().highest;
     let is_saturated = highest[PeakDbCpu] > 0.95 && highest[DbBacklogS] > 1.0;
@@ -57,9 +57,11 @@ fn recommendation(tuning: &Tuning) -> Vec<String> {
     let mut sentences = vec![format!("The simplest way to meet the limits: {}.", recipe.advice())];
     sentences.extend(recipe.by_class());
     sentences.extend([
-        format!("It broke no limit in {}{places}.", count(runs, "run")),
+        format!("It was confirmed on fresh random numbers. {}{drilled}", verdict.evidence(&tuning.scenario)),
         staleness(choice, &recipe),
     ]);
+    let budgets = verdict.findings.iter().filter(|finding| finding.budget_share.is_some());
+    sentences.extend(budgets.map(|finding| format!("{}.", finding.in_words(verdict))));
     sentences.extend(ready.map(|wait| {
         format!(
             "After a start, traffic waits {} for warming; limits.ready_s bounds that.",
@@ -79,12 +81,12 @@ fn recommendation(tuning: &Tuning) -> Vec<String> {
 
 /// Which drills the choice fails.
 fn drills(tuning: &Tuning) -> Option<String> {
-    let failed = tuning.drills.iter().filter(|(_, trial)| !trial.verdict.passed());
+    let failed = tuning.drills.iter().filter(|(_, trial)| trial.verdict.failed());
     let failed: Vec<&str> = failed.map(|(trouble, _)| trouble.name()).collect();
     let all = count(tuning.drills.len() as u32, "drill");
     match failed.len() {
         _ if tuning.drills.is_empty() => None,
-        0 => Some(format!("It passes all {all}.")),
+        0 => Some(format!("A few runs of each of the {all} broke no limit.")),
         some if tuning.passed() => Some(format!(
             "It fails {some} of {all}: {}. To survive some of those too, name them with --trouble.",
             failed.join(", ")
@@ -95,38 +97,36 @@ fn drills(tuning: &Tuning) -> Option<String> {
 
 fn interim(tuning: &Tuning) -> Vec<String> {
     let recipe = Recipe::of(&tuning.choice);
-    let mut sentences =
-        vec![format!("Unconfirmed, since the search was stopped. The best so far: {}.", recipe.advice())];
+    let why = if tuning.was_stopped { "the search was stopped" } else { "the work ran out" };
+    let mut sentences = vec![format!("Undecided, since {why}. The best so far: {}.", recipe.advice())];
     sentences.extend(recipe.by_class());
     sentences.push(match tuning.choice.failures().next() {
+        Some((_, trial)) if !trial.verdict.failed() => trial.verdict.evidence(&tuning.scenario),
         Some(failure) => format!("It does not meet the limits: {}.", obstacle(failure)),
-        None => "It kept the limits in its first few runs. `stampede check closest.toml` judges it in full."
-            .into(),
+        None => "It kept the limits in a short look. `stampede check closest.toml` judges it in full.".into(),
     });
     sentences
 }
 
 fn regrets(tuning: &Tuning, replays: &Replays) -> Vec<String> {
-    let (choice, recipe, seed) = (&tuning.choice, Recipe::of(&tuning.choice), tuning.scenario.seed);
+    let (choice, recipe) = (&tuning.choice, Recipe::of(&tuning.choice));
     let lead = if tuning.is_exhaustive { "No candidate" } else { "No candidate that was tried" };
     let mut sentences = vec![format!("{lead} meets the limits. The closest: {}.", recipe.advice())];
     sentences.extend(recipe.by_class());
     for (situation, Trial { verdict, .. }) in choice.failures() {
-        let why = cause(verdict).map_or(String::new(), |cause| format!(" {cause}"));
-        sentences.push(format!("In {situation}, {}.{why}", breach(verdict.decisive(), verdict, seed)));
+        let why = verdict.cause().map_or(String::new(), |cause| format!(" {cause}"));
+        let (what, evidence) = (verdict.decisive().in_words(verdict), verdict.evidence(&tuning.scenario));
+        sentences.push(format!("In {situation}, {what}. {evidence}{why}"));
     }
-    let first = choice.failures().next().map(|(_, trial)| trial.verdict.decisive());
-    if let Some(finding) = first {
-        let file = finding.stage.as_ref().and(replays.file(finding)).unwrap_or("closest.toml");
-        sentences.push(format!("To replay that, in the results: stampede run {file} --run {}", finding.run));
-    }
+    let command = choice.failures().find_map(|(_, trial)| replays.command(trial.verdict.decisive()));
+    sentences.extend(command.map(|command| format!("To replay that, in the results: {command}")));
     sentences.extend(drills(tuning));
     let survived = choice.fullest().filter_map(|(situation, trial)| match situation {
-        Situation::Drill(trouble) if trial.verdict.passed() => Some(trouble.name()),
+        Situation::Drill(trouble) if !trial.verdict.failed() => Some(trouble.name()),
         _ => None,
     });
     let survived = survived.collect::<Vec<_>>().join(",");
-    if !survived.is_empty() && choice.as_written().verdict.passed() {
+    if !survived.is_empty() && !choice.as_written().verdict.failed() {
         sentences.push(format!("To tune for the drills that it passes: --trouble {survived}"));
     }
     let (ttl, cores) = (tuning.scenario.cache.ttl, u64::from(tuning.scenario.db.cores));
@@ -157,7 +157,11 @@ fn staleness(candidate: &Candidate, recipe: &Recipe<'_>) -> String {
 
 fn under_stress(guess: &str, stressed: &Candidate) -> String {
     match stressed.failures().next() {
-        None => format!("At twice the {guess} it still holds."),
+        None => {
+            let verdict = &stressed.as_written().verdict;
+            let looked = verdict.long_run.as_ref().map(|it| words::length(it.looked)).unwrap_or_default();
+            format!("At twice the {guess} it still held, in a short look of {looked}.")
+        }
         Some(failure) => format!("At twice the {guess} it fails: {}.", obstacle(failure)),
     }
 }

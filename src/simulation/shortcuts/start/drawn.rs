@@ -6,6 +6,7 @@ use super::timed::{spread, timed_keys};
 use crate::engine::{Time, exponential, secs};
 use crate::redis::Slot;
 use crate::scenario::Start;
+use crate::schema::LONGEST_LIFE;
 use crate::simulation::past::Past;
 use crate::simulation::plan::{Home, Item, Plan};
 use crate::strategy::{Key, Tiers, Value};
@@ -32,12 +33,13 @@ impl<'a> DrawnPast<'a> {
                 let first_stored = History::of(plan, *item).first_stored();
                 Some(Time::ZERO - phase.age - first_stored).filter(|_| first_stored != Time::NEVER)
             });
-        // The clock steps just as a class's timed key expires. Without one, a run starts anywhere in a second.
+        // The clock steps just as a class's timed key expires. Without one, a run starts anywhere in a second,
+        // and a long run began at midnight.
+        let untimed =
+            plan.scenario.piece.as_ref().map_or(secs(1).scaled(spread(plan)), |it| Time::ZERO - it.from);
         let clock_tick = |class| {
             let timed = timed.iter().find(|(item, _)| usize::from(item.class) == class);
-            timed.map_or(secs(1).scaled(spread(plan)), |(item, phase)| {
-                History::of(plan, *item).value(*phase).expires_at
-            })
+            timed.map_or(untimed, |(item, phase)| History::of(plan, *item).value(*phase).expires_at)
         };
         let clock_ticks = (0..plan.classes.len()).map(clock_tick).collect();
         let turnovers = plan.classes.iter().map(|class| turnover(plan, class)).collect();
@@ -134,6 +136,11 @@ impl Past for DrawnPast<'_> {
 
     fn slot(&self, home: Home, item: Item, key: Key, now: Time) -> Option<Slot<Value>> {
         let rules = &self.plan.class(item).rules;
+        if let Some(tail) = self.plan.class(item).tail.filter(|tail| item.rank >= tail.after) {
+            let value = Value { expires_at: LONGEST_LIFE, ..rules.typical_value(Time::ZERO, Time::TICK) };
+            return (item.rank == tail.after && key == Key::Value)
+                .then_some(Slot { value, gone_at: LONGEST_LIFE });
+        }
         if self.start() == Start::Cold || !rules.stores() || !rules.keys().contains(&key) {
             return None;
         }

@@ -1,15 +1,14 @@
 //! The keys whose phase is chosen, so that a short run cannot miss the event that it is about.
 
 use super::history::{History, Phase};
+use crate::engine::GOLDEN_RATIO;
 use crate::scenario::{At, ClassKind, EventKind, Start};
 use crate::simulation::plan::{Item, Plan};
 
-/// Multiples of this are spread evenly from 0 to 1, however many are taken.
-const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
-
 pub fn timed_keys(plan: &Plan<'_>) -> Vec<(Item, Phase)> {
     let stated = stated_phases(plan);
-    if stated.is_empty() && plan.scenario.start == Start::Steady { usual_phases(plan) } else { stated }
+    let is_usual = stated.is_empty() && plan.scenario.start == Start::Steady && plan.scenario.piece.is_none();
+    if is_usual { usual_phases(plan) } else { stated }
 }
 
 /// A number from 0 up to 1 that the runs cover evenly. It is 0 in the first.

@@ -1,6 +1,6 @@
 //! Figures as people read them.
 
-use crate::scenario::Metric;
+use super::Metric;
 
 /// Whole numbers in full with separators, and smaller ones to three digits: `29,538`, `12.3`, `0.025`.
 pub fn number(value: f64) -> String {
@@ -14,7 +14,7 @@ pub fn number(value: f64) -> String {
 }
 
 /// `1 run`, `1,200 runs`.
-pub(super) fn count(how_many: impl Into<f64>, noun: &str) -> String {
+pub(crate) fn count(how_many: impl Into<f64>, noun: &str) -> String {
     let how_many = how_many.into();
     format!("{} {noun}{}", number(how_many), if how_many == 1.0 { "" } else { "s" })
 }
@@ -28,13 +28,13 @@ pub fn figure(metric: Metric, value: f64) -> String {
 }
 
 /// A figure without a unit of time, for where a neighbour has it.
-pub(super) fn bare(metric: Metric, value: f64) -> String {
+pub(crate) fn bare(metric: Metric, value: f64) -> String {
     let sign = if metric.unit() == "%" { "%" } else { "" };
     format!("{}{sign}", number(value * to_shown_unit(metric)))
 }
 
 /// What a figure is multiplied by to be shown.
-pub(super) fn to_shown_unit(metric: Metric) -> f64 {
+pub(crate) fn to_shown_unit(metric: Metric) -> f64 {
     if metric.unit() == "%" { 100.0 } else { 1.0 }
 }
 

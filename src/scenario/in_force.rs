@@ -1,9 +1,8 @@
 //! The limits in force: those that a scenario states, those of its classes, and those that silence implies.
 
+use super::Metric::{self, *};
+use super::{Limits, Scenario, why_unbreakable};
 use crate::error::{Error, Result};
-use crate::scenario::Metric::{self, *};
-use crate::scenario::{Limits, Scenario, why_unbreakable};
-use crate::simulation::{Figures, Run};
 
 /// In force where nothing limits the database.
 const LONGEST_BACKLOG_S: f64 = 10.0;
@@ -13,27 +12,42 @@ const ON_FAILURES: [Metric; 3] = [Failed, FailedShare, RecoveryS];
 const ON_THE_DATABASE: [Metric; 6] =
     [DbBacklogS, PeakDbRunning, PeakPoolWaiting, PeakDbCpu, DbQueries, RecoveryS];
 
-/// How a figure depends on the length of its run.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
-    /// The highest value at any time.
-    Peak,
-    /// A mean, share or percentile.
-    Average,
-    Total,
+/// Over what time a limit on a figure holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Holds {
+    /// A peak holds at every moment.
+    Always,
+    /// A mean, share or percentile holds over the horizon, as an SLO does.
+    OnAverage,
+    /// A count holds in any stretch of `duration`.
+    InEachStretch,
+    /// These figures describe one run from its start to its end, and mean nothing in a longer one.
+    AsWritten,
 }
 
-impl Kind {
-    pub fn of(metric: Metric) -> Kind {
-        match metric {
-            MeanMs | P50Ms | P99Ms | P999Ms | FailedShare | MeanLeadS => Kind::Average,
-            MaxMs | WorstP99Ms | MaxStaleS | RecoveryS | ReadyS | DbBacklogS | Collapsed | Unrecovered => {
-                Kind::Peak
-            }
-            _ if metric.name().starts_with("peak_") => Kind::Peak,
-            _ if metric.unit().is_empty() => Kind::Total,
-            _ => Kind::Average,
+impl Metric {
+    pub(crate) fn holds(self) -> Holds {
+        match self {
+            Unrecovered | ObservedError | MeanLeadS => Holds::AsWritten,
+            MeanMs => Holds::OnAverage,
+            _ if self.quantile().is_some() => Holds::OnAverage,
+            _ if self == Collapsed || self.name().starts_with("peak_") => Holds::Always,
+            _ if self.unit() == "%" => Holds::OnAverage,
+            _ if self.unit().is_empty() => Holds::InEachStretch,
+            _ => Holds::Always,
         }
+    }
+
+    /// Whether it says how old a value was when it was served.
+    pub(crate) fn is_an_age(self) -> bool {
+        self.unit() == "s" && self.name().starts_with("max_")
+    }
+
+    /// For a percentile over the whole run, the share of requests that are at most that slow.
+    pub(crate) fn quantile(self) -> Option<f64> {
+        [(P50Ms, 0.5), (P95Ms, 0.95), (P99Ms, 0.99), (P999Ms, 0.999)]
+            .into_iter()
+            .find_map(|(metric, share)| (metric == self).then_some(share))
     }
 }
 
@@ -43,34 +57,16 @@ pub(crate) struct Limit {
     pub metric: Metric,
     pub most: f64,
     /// The classes and pages that it holds for. Empty for a figure of the whole system.
-    classes: Vec<usize>,
-    /// Whether no class has another in its place, so that the whole system cannot exceed it either.
-    pub is_for_all: bool,
+    pub classes: Vec<usize>,
     /// The class or page whose own it is.
     pub owner: Option<usize>,
 }
 
 impl Limit {
-    /// The figure that it bounds in `run`, with the class that has most of it and that class's figures.
-    pub(super) fn read<'a>(&self, run: &'a Run) -> (f64, Option<usize>, &'a Figures) {
-        let metric = self.metric;
-        let bound = |class: &usize| self.classes.is_empty() || self.classes.contains(class);
-        let classes = || run.classes.iter().enumerate().filter(|(class, _)| bound(class));
-        let highest =
-            classes().reduce(|best, next| if next.1[metric] > best.1[metric] { next } else { best });
-        match highest.filter(|_| Metric::PER_CLASS.contains(&metric)) {
-            None => (run[metric], None, &run.figures),
-            Some((class, _)) if self.classes.is_empty() => (run[metric], Some(class), &run.figures),
-            Some((class, figures)) if Kind::of(metric) == Kind::Total => {
-                (classes().map(|(_, figures)| figures[metric]).sum(), Some(class), figures)
-            }
-            Some((class, figures)) => (figures[metric], Some(class), figures),
-        }
-    }
-
-    /// Whether a short run shows as much of it as a long one.
-    pub(super) fn suits_short_runs(&self) -> bool {
-        Kind::of(self.metric) == Kind::Peak || self.most == 0.0
+    /// For a limit that holds on average, its error budget: how much each request may add to the figure. For a
+    /// percentile, that is the share of requests that may be slower.
+    pub fn allowance(&self) -> f64 {
+        self.metric.quantile().map_or(self.most, |share| 1.0 - share)
     }
 }
 
@@ -115,9 +111,8 @@ pub(crate) fn limits_in_force(scenario: &Scenario) -> Vec<Limit> {
     let shared = shared_limits(scenario).into_iter().filter_map(|(metric, most)| {
         let classes: Vec<usize> = (0..own.len()).filter(|class| !replaces(own[*class], metric)).collect();
         let is_for_the_whole = !Metric::PER_CLASS.contains(&metric)
-            || (Kind::of(metric) == Kind::Total && classes.len() == own.len());
-        let is_for_all = classes.len() == own.len();
-        let limit = |classes| Limit { metric, most, classes, is_for_all, owner: None };
+            || (metric.holds() == Holds::InEachStretch && classes.len() == own.len());
+        let limit = |classes| Limit { metric, most, classes, owner: None };
         (!classes.is_empty()).then(|| limit(if is_for_the_whole { Vec::new() } else { classes }))
     });
     let of_classes = own.iter().enumerate().flat_map(|(class, limits)| {
@@ -125,14 +120,11 @@ pub(crate) fn limits_in_force(scenario: &Scenario) -> Vec<Limit> {
             metric,
             most,
             classes: vec![class],
-            is_for_all: false,
             owner: Some(class),
         })
     });
     let stated = shared.chain(of_classes).filter(|limit| limit.most.is_finite() && limit.metric != Collapsed);
-    stated
-        .chain([Limit { metric: Collapsed, most: 0.0, classes: Vec::new(), is_for_all: true, owner: None }])
-        .collect()
+    stated.chain([Limit { metric: Collapsed, most: 0.0, classes: Vec::new(), owner: None }]).collect()
 }
 
 /// The tightest limit on a figure that holds for one class.
@@ -142,7 +134,7 @@ pub(crate) fn limit_of_class(scenario: &Scenario, class: usize, metric: Metric) 
 }
 
 /// Validates a scenario that is to be judged: it needs limits, and may rest on no guess.
-pub(super) fn ensure_judgeable(scenario: &Scenario) -> Result<()> {
+pub(crate) fn ensure_judgeable(scenario: &Scenario) -> Result<()> {
     scenario.validate()?;
     if !has_limits(scenario) {
         let advice =

@@ -1,12 +1,9 @@
-//! What staging needs to know of each class of keys under one strategy.
+//! What verdicts and searches need to know of each class of keys under one strategy.
 
 use crate::engine::{Delay, Time, secs};
 use crate::scenario::{Class, ClassKind, OnWrite, Scenario};
-use crate::strategy::Parts;
+use crate::strategy::{Lock, Parts};
 use crate::traffic::Popularity;
-
-/// A key with more writes than this in a TTL is left to expire less than once in 30,000 TTLs.
-const WRITES_IN_A_LIFE: f64 = 13.0;
 
 pub(crate) struct Profile<'a> {
     pub index: usize,
@@ -17,13 +14,10 @@ pub(crate) struct Profile<'a> {
     /// The mean time of a load, and one that few loads exceed.
     pub load: Time,
     pub slow_load: Time,
+    /// Its mean reads a second, those of pages included.
+    pub rps: f64,
     pub write_rps: f64,
     pub popularity: Popularity,
-    /// Those of pages too, but not those of `[traffic]`, which vary.
-    steady_rps: f64,
-    has_traffic: bool,
-    scale: f64,
-    on_write: OnWrite,
 }
 
 fn slow(delay: Delay) -> Time {
@@ -37,7 +31,13 @@ impl<'a> Profile<'a> {
     /// Under the scenario's first strategy, where a class has none of its own.
     pub fn all(scenario: &'a Scenario) -> Vec<Profile<'a>> {
         let traffic = &scenario.traffic;
-        let main = Class { write_rps: traffic.write_rps, ..Class::default() };
+        let mean_shape =
+            scenario.shape().expected(Time::ZERO, scenario.duration) / scenario.duration.as_secs();
+        let main = Class {
+            rps: scenario.traffic.base_rps() * mean_shape,
+            write_rps: traffic.write_rps,
+            ..Class::default()
+        };
         let profile = |(index, name): (usize, &'a str)| {
             let own = index.checked_sub(1).map(|index| &scenario.classes[index]);
             let (class, pinned) =
@@ -59,52 +59,48 @@ impl<'a> Profile<'a> {
                 },
                 load: total(Delay::mean),
                 slow_load: total(slow),
+                rps: (class.rps + of_pages.sum::<f64>() * mean_shape) * traffic.scale,
                 write_rps: class.write_rps,
                 popularity: own
                     .map_or_else(|| traffic.popularity(), |own| Popularity::zipf(own.keys, own.zipf)),
-                steady_rps: class.rps + of_pages.sum::<f64>(),
-                has_traffic: index == 0
-                    && (scenario.pages.is_empty() || traffic.mean_rps(scenario.duration) > 0.0),
-                scale: traffic.scale,
-                on_write: traffic.on_write,
             }
         };
         scenario.class_names().enumerate().map(profile).collect()
     }
 
-    /// Its reads per second, while `[traffic]` has this rate before `scale`.
-    pub fn rps(&self, main_rps: f64) -> f64 {
-        (self.steady_rps + if self.index == 0 { main_rps } else { 0.0 }) * self.scale
+    /// How long the effects of an event can take to show: until every value and lock from before it is gone.
+    pub fn memory(classes: &[Profile<'_>]) -> Time {
+        let of_class = |class: &Profile<'_>| {
+            let oldest = class
+                .ttl
+                .map(|ttl| class.parts.oldest_served(ttl) + class.parts.expiry_step.unwrap_or_default());
+            oldest.unwrap_or_default() + class.lease() + class.aftermath() * 5
+        };
+        classes.iter().map(of_class).max().unwrap_or_default()
     }
 
     /// Whether anything reads it. `[traffic]` may be there only for its keys.
     pub fn is_read(&self) -> bool {
-        self.steady_rps > 0.0 || self.has_traffic
+        self.rps > 0.0
     }
 
-    /// The share of the key with this rank, counted from 1.
-    pub fn share(&self, key: u32) -> f64 {
-        self.popularity.share(key - 1)
+    /// How long its fleet lock outlives a dead holder, if it ever lapses.
+    pub fn lease(&self) -> Time {
+        self.ttl
+            .and_then(|ttl| self.parts.lease(ttl))
+            .filter(|_| matches!(self.parts.lock, Lock::Fleet | Lock::Both))
+            .unwrap_or_default()
     }
 
-    /// The rank of the hottest key that writes leave alone for long enough to expire.
-    pub fn hottest_to_expire(&self) -> Option<u32> {
-        let writes = self.write_rps * self.ttl?.as_secs();
-        let spared = match self.on_write {
-            OnWrite::Ignore => 0,
-            _ => self.popularity.keys_with(WRITES_IN_A_LIFE / writes),
-        };
-        (spared < self.popularity.keys()).then_some(spared + 1)
+    /// The rank, from 1, of the hottest key that writes leave alone for a whole TTL about once in a horizon.
+    pub fn hottest_to_expire(&self, scenario: &Scenario) -> u32 {
+        let ttl = self.ttl.unwrap_or(scenario.cache.ttl).as_secs();
+        let most_writes = libm::log(scenario.horizon.as_secs() / ttl).max(1.0);
+        let heard = if scenario.traffic.on_write == OnWrite::Ignore { 0.0 } else { self.write_rps };
+        (self.popularity.keys_with(most_writes / (heard * ttl)) + 1).min(self.popularity.keys())
     }
 
-    /// Whether a write makes the next read miss.
-    pub fn is_invalidated(&self) -> bool {
-        self.ttl.is_some()
-            && self.write_rps > 0.0
-            && matches!(self.on_write, OnWrite::Delete | OnWrite::MarkStale)
-    }
-
-    /// Long enough for a reload and its herd. What is left then is followed.
+    /// Long enough for a reload and its herd.
     pub fn aftermath(&self) -> Time {
         (self.load * 4).max(self.slow_load * 2).max(secs(2))
     }

@@ -1,0 +1,221 @@
+//! A verdict in sentences, which a failed assertion and a report share.
+
+use super::{Decision, Finding, Interval, LongRun, Verdict};
+use crate::analysis::to_digits;
+use crate::engine::{Time, days, hours, mins, secs};
+use crate::scenario::numbers::{count, figure, number};
+use crate::scenario::{Holds, Metric, Scenario, limits_in_force};
+
+/// `90 days`, `2.5 hours`.
+pub(crate) fn length(time: Time) -> String {
+    let units = [(days(1), "day"), (hours(1), "hour"), (mins(1), "minute")];
+    let (unit, name) =
+        units.into_iter().find(|(unit, _)| time >= *unit * 2 || time == *unit).unwrap_or((secs(1), "second"));
+    count(roughly(time.as_secs() / unit.as_secs()), name)
+}
+
+/// Chance leaves no more than two digits of a rate true.
+fn roughly(value: f64) -> f64 {
+    if (100.0..1000.0).contains(&value) { value.round() } else { to_digits(value, 2) }
+}
+
+/// The shortest usual span in which something comes at least once, as a multiple of `horizon` and in words.
+fn unit_for(per_horizon: f64, horizon: Time) -> (f64, &'static str) {
+    let units = [
+        (mins(1), "a minute"),
+        (hours(1), "an hour"),
+        (days(1), "a day"),
+        (days(30), "in 30 days"),
+        (days(365), "a year"),
+    ];
+    let in_horizons = units.map(|(unit, name)| (unit.as_secs() / horizon.as_secs(), name));
+    in_horizons.into_iter().find(|(horizons, _)| per_horizon * horizons >= 0.95).unwrap_or(in_horizons[4])
+}
+
+/// `twice a day`, `14 times an hour`.
+pub(crate) fn frequency(per_horizon: f64, horizon: Time) -> String {
+    let (horizons, unit) = unit_for(per_horizon, horizon);
+    match roughly(per_horizon * horizons) {
+        1.0 => format!("once {unit}"),
+        2.0 => format!("twice {unit}"),
+        times => format!("{} times {unit}", number(times)),
+    }
+}
+
+fn bounds(interval: Interval, factor: f64) -> String {
+    let [low, high] = [interval.low, interval.high].map(|end| number(roughly(end * factor)));
+    format!("{low} to {high}")
+}
+
+impl LongRun {
+    /// `none in 90 days`, or `about twice a day (1.4 to 2.9)`.
+    pub(crate) fn how_often(&self) -> String {
+        if self.breaches == 0 {
+            return format!("none in {}", length(self.looked));
+        }
+        let (rate, horizons) = (self.per_horizon, unit_for(self.per_horizon.estimate, self.horizon).0);
+        format!("about {} ({})", frequency(rate.estimate, self.horizon), bounds(rate, horizons))
+    }
+
+    /// How long it looked and what it saw, as a sentence.
+    pub(crate) fn evidence(&self) -> String {
+        let simulated = length(self.looked).replacen(' ', " simulated ", 1);
+        match self.breaches {
+            0 => format!("No breach in {simulated}."),
+            1 => format!("Breaks {}, going by 1 breach in {simulated}.", self.how_often()),
+            seen => format!(
+                "Breaks {}, going by {} breaches in {simulated}.",
+                self.how_often(),
+                number(seen.into())
+            ),
+        }
+    }
+
+    /// How much of it was simulated in full, unless all was.
+    fn coverage(&self) -> Option<String> {
+        let whole = format!("The whole system was simulated for {} of that", length(self.in_full));
+        let events = self.events_in_full.map_or(String::new(), |(seen, all)| {
+            format!(", in {} of the {} with events", number(seen.into()), count(all, "period"))
+        });
+        let keys = self.keys_throughout.map_or(String::new(), |keys| {
+            format!(
+                " For the rest, its {} ran beside a steady load from the others.",
+                count(keys, "hottest key")
+            )
+        });
+        (self.in_full < self.looked).then(|| format!("{whole}{events}.{keys}"))
+    }
+}
+
+impl Finding {
+    /// The worst value, with more digits if rounding would make it look like the limit that it breaks.
+    pub(crate) fn worst_in_words(&self) -> String {
+        let rounded = figure(self.metric, self.worst);
+        match () {
+            _ if self.worst > self.limit && rounded == figure(self.metric, self.limit) => {
+                format!("just over {rounded}")
+            }
+            _ if self.is_cut_short && self.broken_runs > 0 => format!("{rounded} or more"),
+            _ => rounded,
+        }
+    }
+
+    /// Its figure, its class and its limit, as a clause.
+    pub(crate) fn in_words(&self, verdict: &Verdict) -> String {
+        let (metric, worst, limit) = (self.metric, self.worst_in_words(), figure(self.metric, self.limit));
+        let whose = self.class.as_ref().map_or(String::new(), |class| match self.is_total() {
+            true => format!(", most of it in `{class}`,"),
+            false => format!(" of `{class}`"),
+        });
+        let in_runs = format!("{} of {}", number(self.broken_runs.into()), count(verdict.runs, "run"));
+        let at = self.moment.map(|at| format!("{} s", at.as_ms().round() / 1000.0));
+        match self.budget_share {
+            _ if metric == Metric::Collapsed && self.broken_runs > 0 => {
+                format!("the system collapsed in {in_runs}")
+            }
+            _ if metric == Metric::Collapsed => {
+                "the system collapsed, or was still in breach after ten minutes".into()
+            }
+            _ if self.broken_runs > 0 => {
+                let when = at.map_or("over the whole run".into(), |at| format!("at {at}"));
+                format!("{metric}{whose} reached {worst} {when}; the limit of {limit} is broken in {in_runs}")
+            }
+            Some(share) if self.limit > 0.0 => format!(
+                "{metric}{whose} is {worst} against a limit of {limit}, and spends {}% of its error budget ({})",
+                number(roughly(share.estimate * 100.0)),
+                bounds(share, 100.0)
+            ),
+            Some(_) => format!("{metric}{whose} is {worst} against a limit of {limit}"),
+            None => format!(
+                "{metric}{whose} reached {worst}; the limit of {limit} was broken {}",
+                times(self.broken)
+            ),
+        }
+    }
+}
+
+pub(crate) fn times(how_many: u32) -> String {
+    if how_many == 1 { "once".into() } else { count(how_many, "time") }
+}
+
+impl Verdict {
+    /// How long it looked and what it saw, and for an undecided one how to go on.
+    pub(crate) fn evidence(&self, own: &Scenario) -> String {
+        let mut sentences = Vec::new();
+        let story = match self.runs - self.kept {
+            0 => format!("What happens once kept the limits in {}.", count(self.runs, "run")),
+            broken => format!(
+                "What happens once broke a limit in {} of {}.",
+                number(broken.into()),
+                count(self.runs, "run")
+            ),
+        };
+        sentences.extend((self.runs > 0).then_some(story));
+        if let Some(long_run) = &self.long_run {
+            let lead = if self.runs > 0 { "Apart from that: " } else { "" };
+            sentences.push(format!("{lead}{}", long_run.evidence()));
+            sentences.extend(long_run.coverage());
+            let is_plain = long_run.per_horizon.estimate > 1.0
+                || self.breaches().any(|it| it.budget_share.is_some() || it.metric == Metric::Collapsed);
+            if long_run.decision == Decision::Fail && !is_plain {
+                sentences
+                    .push(format!("That is too close to call, at a horizon of {}.", length(own.horizon)));
+            }
+        }
+        if self.decision() == Decision::Undecided {
+            let shown = self
+                .long_run
+                .as_ref()
+                .filter(|it| it.decision == Decision::Undecided && it.per_horizon.high > 1.0);
+            let shown = shown.map(|it| {
+                format!("That shows a horizon of {}, short of {}.", length(it.shown()), length(own.horizon))
+            });
+            sentences.extend(shown);
+            sentences.push(format!("To go on, set `effort = {}`, or a shorter `horizon`.", own.effort * 4.0));
+        }
+        sentences.join(" ")
+    }
+
+    /// What set off the failure, as a sentence.
+    pub(crate) fn cause(&self) -> Option<String> {
+        let mut breaches = [self.decisive()].into_iter().chain(self.breaches());
+        breaches.find_map(|finding| finding.cause.as_ref()).map(|cause| format!("The cause: {cause}."))
+    }
+
+    /// The evidence, and then each limit that was broken or that has an error budget.
+    pub(crate) fn sentences(&self, name: &str, own: &Scenario) -> Vec<String> {
+        let told =
+            self.findings.iter().filter(|finding| finding.broken > 0 || finding.budget_share.is_some());
+        let findings = told.map(|finding| format!("{name}: {}.", finding.in_words(self)));
+        [format!("{name}: {}", self.evidence(own))].into_iter().chain(findings).collect()
+    }
+}
+
+/// The limits in force, as a list.
+pub(crate) fn limits(scenario: &Scenario) -> String {
+    let names: Vec<&str> = scenario.request_names().collect();
+    let limits = limits_in_force(scenario).into_iter().filter(|limit| limit.metric != Metric::Collapsed);
+    let limits = limits.map(|limit| {
+        let over = match limit.metric.holds() {
+            Holds::InEachStretch if limit.most > 0.0 => format!(" in any {}", length(scenario.duration)),
+            Holds::OnAverage => " overall".into(),
+            _ => String::new(),
+        };
+        let whose = match limit.owner {
+            Some(class) => format!(" for `{}`", names[class]),
+            None if scenario.limits.contains_key(&limit.metric) => String::new(),
+            None => " (the default)".into(),
+        };
+        format!("{} ≤ {}{over}{whose}", limit.metric, limit.most)
+    });
+    limits.chain(["no collapse".into()]).collect::<Vec<_>>().join(", ")
+}
+
+/// What it takes to pass.
+pub(crate) fn rule(scenario: &Scenario) -> String {
+    format!(
+        "A pass is less than one breach in {}, with 95% confidence. The limits: {}.",
+        length(scenario.horizon),
+        limits(scenario)
+    )
+}

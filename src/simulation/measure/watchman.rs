@@ -1,0 +1,73 @@
+//! Gathers the alarms of a run into incidents, window by window.
+
+use super::alarms::Count;
+use super::incident::{Excess, Incident, join};
+use super::requests::Requests;
+use crate::engine::Time;
+use crate::scenario::{Holds, Limit, Metric};
+use crate::simulation::plan::Plan;
+use std::ops::Range;
+
+pub struct Watchman {
+    /// Each with the highest count of any stretch so far.
+    counts: Vec<(Count, Excess)>,
+    pub incidents: Vec<Incident>,
+    /// When the run was called off. What was in flight then is given up, which is no fault of the system's.
+    pub stopped_at: Option<Time>,
+}
+
+impl Watchman {
+    pub fn new(plan: &Plan<'_>, limits: &[Limit]) -> Watchman {
+        let counts = Count::all(limits, plan.requests.len(), plan.scenario.counted_over()).into_iter();
+        let counts = counts.map(|count| (count.bound.excess(0.0, Time::ZERO), count));
+        Watchman {
+            counts: counts.map(|(highest, count)| (count, highest)).collect(),
+            incidents: Vec::new(),
+            stopped_at: None,
+        }
+    }
+
+    /// Whether a limit is on a count that only the model's parts keep.
+    pub fn needs_totals(&self) -> bool {
+        self.counts.iter().any(|(count, _)| count.bound.metric != Metric::Failed)
+    }
+
+    /// Takes what went wrong in this window.
+    pub fn look(&mut self, window: &Range<Time>, requests: &mut Requests<'_>) {
+        if self.stopped_at.is_some() {
+            return;
+        }
+        for (count, highest) in &mut self.counts {
+            let total = requests.sum(count.bound.metric, &count.classes);
+            if let Some(value) =
+                count.note(window, total, &mut self.incidents).filter(|it| *it > highest.value)
+            {
+                *highest = count.bound.excess(value, window.start);
+            }
+        }
+        let failed = requests.all.take_failures(window) as u64;
+        if failed > 0 {
+            join(&mut self.incidents, Incident { span: window.clone(), failed, ..Incident::default() });
+        }
+        for tally in requests.tallies() {
+            if failed > 0 {
+                tally.take_failures(window);
+            }
+            while let Some(alarm) = tally.figures.alarms.pop() {
+                join(&mut self.incidents, alarm);
+            }
+        }
+    }
+
+    /// The highest value of each peak and count that is limited.
+    pub fn highest(&self, requests: &mut Requests<'_>) -> Vec<Excess> {
+        let mut highest: Vec<Excess> = self.counts.iter().map(|(_, highest)| *highest).collect();
+        for figures in requests.tallies().map(|tally| &tally.figures) {
+            let peaks = figures.bounds.iter().filter(|bound| bound.metric.holds() == Holds::Always);
+            highest.extend(
+                peaks.map(|it| it.excess(figures[it.metric], figures.moment(it.metric).unwrap_or_default())),
+            );
+        }
+        highest
+    }
+}
