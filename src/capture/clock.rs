@@ -6,7 +6,8 @@ use super::text::Fault;
 use crate::engine::{Time, days, micros, mins, ms, secs};
 use jiff::civil::DateTime;
 
-const NO_TIME: Fault = Fault::Skip("its time is neither a number nor a date such as 2024-01-31 18:00:05");
+pub(super) const NO_TIME: Fault =
+    Fault::Skip("its time is neither a number nor a date such as 2024-01-31 18:00:05");
 const NO_SECONDS: Fault =
     Fault::Skip("its time has no seconds, as when a spreadsheet saves what it shows; export it with them");
 const ROUNDED: Fault =

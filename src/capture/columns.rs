@@ -1,7 +1,6 @@
 //! What the columns of a table hold, besides the time.
 
 use super::access_log::is_address;
-use super::entry::Action;
 use super::head::words;
 use super::number::is_number;
 use super::table::Table;
@@ -9,10 +8,11 @@ use super::text::Text;
 use super::unit::{self, is_amount};
 use crate::engine::{Time, ms, secs};
 use crate::error::Result;
-use crate::traffic::ReadOptions;
+use crate::traffic::{ReadOptions, Unused};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(super) const USE_CURVE: &str = "holds the values of a graph, not requests with their keys; use `curve`";
+const USE_CURVE: &str =
+    "holds the values of a graph, not requests with their keys; use `curve`, or name its `key_column`";
 
 /// Ours, nginx's and the W3C's. The first that a table has is its key, whatever else it has.
 const SURE_KEYS: [&str; 5] = ["key", "cache_key", "request_uri", "request", "cs-uri-stem"];
@@ -26,8 +26,6 @@ pub(super) const VALUES: [&str; 2] = ["value", "rate"];
 const STATUSES: [&str; 5] = ["status", "status_code", "http_status", "response", "sc-status"];
 const HOSTS: [&str; 5] = ["http_host", "vhost", "x-host-header", "cs(host)", "cs-host"];
 const QUERIES: [&str; 3] = ["args", "query_string", "cs-uri-query"];
-/// Seconds, key, key bytes, value bytes, client, operation and TTL.
-pub(super) const TWITTER_WIDTH: usize = 7;
 /// No dashboard has its points closer together.
 const FINEST_GRAPH: Time = ms(400);
 
@@ -44,11 +42,14 @@ pub(super) struct Columns {
     pub count: Option<usize>,
     pub client: Option<usize>,
     pub ttl: Option<usize>,
+    /// As a [`Layout`](super::layouts::Layout) has them.
+    pub only: Vec<(usize, &'static str)>,
+    pub took: Option<usize>,
 }
 
 impl Columns {
     pub fn of(table: &Table, text: &Text<'_>, options: &ReadOptions) -> Result<Columns> {
-        if is_twitter(table) {
+        if table.is_twitter() {
             return Ok(Columns {
                 key: 1,
                 operation: Some(5),
@@ -65,27 +66,34 @@ impl Columns {
             [] | [_] => Ok(candidates.first().copied()),
             _ => Err(table.ask(key, what, text)),
         };
-        let stated_key = stated("key_column", &options.key)?.flatten();
+        let layout = table.layout;
+        let stated_key =
+            stated("key_column", &options.key)?.flatten().or_else(|| first_of(table, layout?.key));
         if stated_key.is_none() && (has_units(table) || (named_key(table).is_none() && is_sampled(table))) {
             return Err(text.error(USE_CURVE));
         }
         let named_key = stated_key.or_else(|| named_key(table));
         let others = || table.others().filter(|column| Some(*column) != named_key);
 
-        let operation = match stated("operation_column", &options.operation)? {
+        let operation = match stated("operation_column", &options.operation)?
+            .or(layout.map(|it| first_of(table, it.operation)))
+        {
             Some(column) => column,
             None => {
                 let mut candidates: Vec<usize> = table.called(&OPERATIONS).collect();
                 if candidates.is_empty() && table.others().count() > 1 {
-                    candidates.extend(others().filter(|column| has_operations(table, *column)));
+                    candidates.extend(others().filter(|column| table.has_operations(*column)));
                 }
-                the_one("operation_column", "has the operations", candidates)?
+                the_one("operation_column", OPERATION_HOLDS, candidates)?
             }
         };
-        let stated_count = stated("count_column", &options.count)?;
+        let stated_count = stated("count_column", &options.count)?.or(layout.map(|_| None));
         let counts = || table.called(&COUNTS).filter(|column| Some(*column) != named_key).collect();
         let count = stated_count.map_or_else(|| the_one("count_column", COUNT_HOLDS, counts()), Ok)?;
-        let (status, ttl) = (first_of(table, &STATUSES), first_of(table, &["ttl"]));
+        let (status, ttl) = (
+            first_of(table, layout.map_or(&STATUSES, |it| it.status)),
+            first_of(table, &["ttl"]).filter(|_| layout.is_none()),
+        );
         let rest: Vec<usize> =
             others().filter(|column| ![operation, count, status, ttl].contains(&Some(*column))).collect();
         let only = rest.first().copied().filter(|_| rest.len() == 1);
@@ -115,7 +123,26 @@ impl Columns {
             count,
             client: first_of(table, &["client", "client_id"]),
             ttl,
+            only: layout
+                .iter()
+                .flat_map(|it| it.only)
+                .filter_map(|(name, value)| Some((first_of(table, &[name])?, *value)))
+                .collect(),
+            took: layout.and_then(|it| first_of(table, &[it.took?])),
         })
+    }
+
+    /// What a table of no known layout has besides these.
+    pub fn unused(&self, table: &Table) -> Unused {
+        let Columns { host, query, status, operation, count, client, ttl, .. } = *self;
+        let used = [Some(self.key), host, query, status, operation, count, client, ttl];
+        let mut unused = table.unused();
+        for column in table.others().filter(|column| !used.contains(&Some(*column))) {
+            if table.layout.is_none() && !table.is_twitter() && table.column(column).next().is_some() {
+                unused.add_named("other column(s)", table.name(column).as_bytes());
+            }
+        }
+        unused
     }
 
     /// Such as ``time `ts`, key `path` ``.
@@ -135,7 +162,8 @@ impl Columns {
     }
 }
 
-const COUNT_HOLDS: &str = "says how many requests a row stands for, or `none`";
+pub(super) const OPERATION_HOLDS: &str = "has the operations, or `none`";
+pub(super) const COUNT_HOLDS: &str = "says how many requests a row stands for, or `none`";
 
 fn first_of(table: &Table, names: &[&str]) -> Option<usize> {
     names.iter().find_map(|name| table.called(&[name]).next())
@@ -152,10 +180,6 @@ fn named_key(table: &Table) -> Option<usize> {
         let is_size = |other| words(table.name(other)).any(|word| ["size", "bytes"].contains(&word));
         (!table.others().any(|other| is_rival(other) && !is_size(other))).then_some(key)
     })
-}
-
-fn has_operations(table: &Table, column: usize) -> bool {
-    table.mostly(column, |cell| Action::in_any_case(cell).is_some())
 }
 
 /// Whether some column says, in its cells or its name, that it holds rates.
@@ -193,22 +217,16 @@ fn is_summed(table: &Table, key: usize) -> bool {
         && rows_by_key.values().any(|rows| 5 * rows >= 4 * times.len())
 }
 
-pub(super) fn is_twitter(table: &Table) -> bool {
-    table.names.is_empty()
-        && table.width >= TWITTER_WIDTH
-        && table.time == 0
-        && has_operations(table, table.width - 2)
-        && table.mostly(table.width - 1, is_number)
-}
-
 pub(super) fn is_surely_requests(table: &Table) -> bool {
-    is_twitter(table) || (first_of(table, &SURE_KEYS).is_some() && !has_units(table))
+    table.is_twitter()
+        || table.layout.is_some()
+        || (first_of(table, &SURE_KEYS).is_some() && !has_units(table))
 }
 
 /// Whether to read a table as a graph, where the user has not said if it is one. A wrong choice ends in a question,
 /// since a graph needs a unit and a trace needs a key.
 pub(super) fn is_graph(table: &Table, options: &ReadOptions) -> bool {
-    if options.key.is_some() || is_twitter(table) {
+    if options.key.is_some() || table.is_twitter() || table.layout.is_some() {
         return false;
     }
     let has_values = has_only_amounts(table) || table.called(&VALUES).next().is_some();

@@ -1,86 +1,9 @@
 //! What a line of a trace says, whatever its format.
 
+use super::action::Action;
 use super::text::Fault;
 use crate::engine::Time;
-
-/// What a request does to one key.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Action {
-    Read,
-    /// A read that was answered with "no such key", as by HTTP's 404.
-    ReadAbsent,
-    /// Puts a value into the cache, perhaps with a TTL. That may be a write, or the refill after a miss.
-    Store(Option<Time>),
-    /// The same, unless it has a value. That is also how a lock is taken.
-    Add(Option<Time>),
-    /// Sets the TTL of a value.
-    Expire(Time),
-    Write,
-    Delete,
-}
-
-impl Action {
-    /// What an HTTP method, a command of Redis or memcached, or a plain word does to its key. A store has no TTL yet.
-    #[inline]
-    pub fn named(lower_case: &[u8]) -> Option<Action> {
-        Some(match lower_case {
-            b"get" | b"gets" | b"head" | b"read" | b"r" | b"mget" | b"getex" | b"getrange" | b"json.get"
-            | b"get_lease" => Action::Read,
-            b"hget" | b"hmget" | b"hgetall" | b"hvals" | b"lrange" | b"smembers" | b"zrange"
-            | b"zrevrange" => Action::Read,
-            b"set" | b"setex" | b"psetex" | b"mset" | b"json.set" | b"set_lease" => Action::Store(None),
-            b"setnx" | b"msetnx" | b"add" | b"hsetnx" => Action::Add(None),
-            b"hset" | b"hmset" | b"rpush" | b"sadd" | b"zadd" => Action::Store(None),
-            b"post" | b"put" | b"patch" | b"write" | b"w" | b"update" | b"insert" | b"getset"
-            | b"setrange" => Action::Write,
-            b"replace" | b"cas" | b"append" | b"prepend" | b"incr" | b"decr" | b"incrby" | b"decrby" => {
-                Action::Write
-            }
-            b"incrbyfloat" | b"hincrby" | b"lpush" | b"lrem" | b"srem" | b"zrem" | b"zincrby" => {
-                Action::Write
-            }
-            b"del" | b"delete" | b"unlink" | b"getdel" | b"purge" | b"invalidate" | b"json.del" | b"hdel" => {
-                Action::Delete
-            }
-            _ => return None,
-        })
-    }
-
-    #[inline]
-    pub fn in_any_case(name: &[u8]) -> Option<Action> {
-        match name {
-            b"get" | b"GET" => Some(Action::Read),
-            _ => Action::named(lower_case(name, &mut [0; 12])),
-        }
-    }
-
-    /// The same, given the HTTP status of the answer.
-    #[inline]
-    pub fn answered(self, status: &[u8]) -> Action {
-        if matches!(self, Action::Read) && matches!(status, b"404" | b"410") {
-            Action::ReadAbsent
-        } else {
-            self
-        }
-    }
-
-    #[inline]
-    pub fn with_ttl(self, ttl: Option<Time>) -> Action {
-        match self {
-            Action::Store(_) => Action::Store(ttl),
-            Action::Add(_) => Action::Add(ttl),
-            other => other,
-        }
-    }
-}
-
-/// A name that is too long for any command gives nothing.
-#[inline]
-pub(super) fn lower_case<'a>(name: &[u8], room: &'a mut [u8; 12]) -> &'a [u8] {
-    let lower = room.get_mut(..name.len()).unwrap_or_default();
-    lower.iter_mut().zip(name).for_each(|(lower, byte)| *lower = byte.to_ascii_lowercase());
-    lower
-}
+use crate::traffic::Unused;
 
 /// Stands for a name, which is not kept. Among ten million, two share one with a chance of 3 in a million.
 #[inline]
@@ -107,6 +30,8 @@ pub(super) struct Entry {
 pub(super) struct Entries {
     pub list: Vec<Entry>,
     pub names: Vec<u8>,
+    /// What the lines with no entry were about. It outlasts [`clear`](Entries::clear).
+    pub unused: Unused,
 }
 
 impl Entries {
@@ -139,6 +64,26 @@ pub(super) trait Format: Clone {
     /// Whether a line may stand for many requests.
     fn has_counts(&self) -> bool {
         false
+    }
+
+    /// Whether it has no operations, so that every request counts as a read.
+    fn hides_writes(&self) -> bool {
+        false
+    }
+
+    /// The option that may help if many lines are skipped for this cause, and what it says.
+    fn option_for(&self, _cause: &'static str) -> Option<(&'static str, &'static str)> {
+        None
+    }
+
+    /// What is wrong with so many lines in this span of time, if the user must confirm it.
+    fn doubt(&self, _lines: u64, _span: Time) -> Option<String> {
+        None
+    }
+
+    /// What is known to be unused before any line is read, such as the other columns.
+    fn unused(&self) -> Unused {
+        Unused::default()
     }
 
     /// Adds the entries of a line, unless it has a fault, and gives its time.

@@ -1,9 +1,11 @@
 //! Tells a file's format from its first lines, and hands it to that format's reader.
 
-use super::access_log::{AccessLog, LoadBalancerLog};
+use super::access_log::{AccessLog, HaproxyLog, LoadBalancerLog};
+use super::gatling::GatlingLog;
 use super::graph::Graph;
 use super::monitor::Monitor;
-use super::requests::{self, filters_keys, share_read};
+use super::prefix::without_prefix;
+use super::requests::{self, filters_keys, lines_known};
 use super::rows::Rows;
 use super::table::Table;
 use super::text::Text;
@@ -56,10 +58,41 @@ impl Rates {
     }
 }
 
-enum Kind {
+#[derive(Clone, Copy)]
+enum Log {
     Monitor,
-    AccessLog,
-    LoadBalancerLog,
+    Access,
+    LoadBalancer,
+    Haproxy,
+    Gatling,
+}
+
+impl Log {
+    /// The one that explains most of the first lines, if any explains one.
+    fn of(text: &Text<'_>) -> Option<Log> {
+        let logs = [
+            (lines_known(&Monitor::default(), text), Log::Monitor),
+            (lines_known(&AccessLog::default(), text), Log::Access),
+            (lines_known(&LoadBalancerLog::default(), text), Log::LoadBalancer),
+            (lines_known(&HaproxyLog::default(), text), Log::Haproxy),
+            (lines_known(&GatlingLog::default(), text), Log::Gatling),
+        ];
+        logs.into_iter().filter(|(lines, _)| *lines > 0).max_by_key(|(lines, _)| *lines).map(|(_, log)| log)
+    }
+
+    fn read(self, text: Text<'_>, options: &ReadOptions) -> Result<Trace> {
+        match self {
+            Log::Monitor => requests::read(Monitor::default().primed(&text), text, 1, options),
+            Log::Access => requests::read(AccessLog::default(), text, 1, options),
+            Log::LoadBalancer => requests::read(LoadBalancerLog::default(), text, 1, options),
+            Log::Haproxy => requests::read(HaproxyLog::default(), text, 1, options),
+            Log::Gatling => requests::read(GatlingLog::default(), text, 1, options),
+        }
+    }
+}
+
+enum Kind {
+    Log(Log),
     Prometheus,
     Table(Box<Table>),
 }
@@ -72,12 +105,11 @@ struct File<'a> {
 impl<'a> File<'a> {
     fn open(path: &'a Path, options: &ReadOptions) -> Result<File<'a>> {
         let mut text = json::without_docker(Text::open(path)?)?;
-        let logs = [
-            (share_read(&Monitor::default(), &text), Kind::Monitor),
-            (share_read(&AccessLog::default(), &text), Kind::AccessLog),
-            (share_read(&LoadBalancerLog::default(), &text), Kind::LoadBalancerLog),
-        ];
-        let log = logs.into_iter().filter(|(share, _)| *share > 0.0).max_by(|a, b| a.0.total_cmp(&b.0));
+        if text.head().iter().any(|(_, line)| without_prefix(line).len() < line.len()) {
+            // In a table, what looks like a prefix is its column of times.
+            text.drops_prefixes = true;
+            text.drops_prefixes = json::fields(&text).is_some() || Log::of(&text).is_some();
+        }
         let kind = if json::is_prometheus(&text) {
             Kind::Prometheus
         } else if json::is_array(&text) {
@@ -87,10 +119,10 @@ impl<'a> File<'a> {
         } else if let Some(fields) = json::fields(&text) {
             text = json::as_table(text, fields.clone())?;
             Kind::Table(Table::named("JSON lines", fields, b'\t', &text, options)?.into())
-        } else if let Some((_, kind)) = log {
-            kind
+        } else if let Some(log) = Log::of(&text) {
+            Kind::Log(log)
         } else if text.head().first().is_some_and(|(_, line)| Monitor::is_greeting(line)) {
-            Kind::Monitor
+            Kind::Log(Log::Monitor)
         } else {
             Kind::Table(Table::of(&text, options)?.into())
         };
@@ -101,7 +133,9 @@ impl<'a> File<'a> {
         let File { kind, text } = self;
         let names_columns = [&options.time, &options.key, &options.operation, &options.count];
         match kind {
-            Kind::Prometheus => Err(text.error(columns::USE_CURVE)),
+            Kind::Prometheus => {
+                Err(text.error("holds the values of a graph, not requests with their keys; use `curve`"))
+            }
             _ if options.series.is_some() || options.unit.is_some() => {
                 Err(text.error("lists requests, so it has no series and no unit"))
             }
@@ -112,9 +146,7 @@ impl<'a> File<'a> {
             _ if names_columns.into_iter().any(Option::is_some) => {
                 Err(text.error("is a log with a layout of its own, so it has no columns to name"))
             }
-            Kind::Monitor => requests::read(Monitor::default().primed(&text), text, 1, options),
-            Kind::AccessLog => requests::read(AccessLog::default(), text, 1, options),
-            Kind::LoadBalancerLog => requests::read(LoadBalancerLog::default(), text, 1, options),
+            Kind::Log(log) => log.read(text, options),
         }
     }
 

@@ -9,19 +9,20 @@ use super::head::words;
 use super::number::Notation;
 use super::span::{Span, usual_step};
 use super::table::{TOO_WIDE, Table, listed};
-use super::text::{Fault, Text, about_option, error_at, tolerate};
-use super::unit::{Measure, amount, is_amount, is_missing};
+use super::text::{Fault, Tally, Text, about_option, error_at, tolerate};
+use super::unit::{Measure, amount, is_amount, is_missing, without_bound};
 use crate::engine::Time;
 use crate::error::{Error, Result};
 use crate::traffic::ReadOptions;
-use crate::traffic::Skipped;
+use crate::traffic::{Skipped, Unused};
 use jiff::civil::DateTime;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 const MOST_ROWS: usize = 1_000_000;
-const NO_AMOUNT: &str = "its value is no count or rate, such as 1200 or 1.2K req/s";
+const NO_AMOUNT: &str =
+    "its value is no count or rate, and no share or time, such as 1200, 1.2K req/s, 85% or 40 ms";
 
 /// Series of values over time.
 #[non_exhaustive]
@@ -34,22 +35,15 @@ pub struct Graph {
     pub times: Vec<Time>,
     /// The lines that could not be read.
     pub skipped: Skipped,
+    pub(super) unused: Unused,
+    /// Whether its series have the label `le`, as the buckets of a histogram do.
+    has_buckets: bool,
     pub(super) path: PathBuf,
     pub(super) format: String,
     separator: u8,
     /// Each row's time from zero, and its line.
     rows: Vec<(Time, u64)>,
     pub(super) columns: Vec<Column>,
-}
-
-/// One series of a [`Graph`].
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Series {
-    /// One for each of the graph's times, unless it has a gap there.
-    pub values: Vec<Option<f64>>,
-    /// What its cells say that they measure.
-    pub measure: Option<Measure>,
 }
 
 /// A series as text, which is read only if it is asked for.
@@ -63,19 +57,23 @@ pub(super) struct Column {
 }
 
 /// One series or the sum of several, at the times for which they have a row.
-pub(super) struct Samples {
+pub struct Samples {
+    /// Without a value where its cell is empty.
     pub values: BTreeMap<Time, Option<f64>>,
+    /// What its cells say that they measure.
     pub measure: Option<Measure>,
+    /// Those of the graph, and those with a bad cell in these series.
     pub skipped: Skipped,
+    /// Of these series alone.
+    pub(super) unused: Unused,
+    /// How many cells only gave a bound, such as `>10 s`.
+    pub bounds: u64,
 }
 
 impl Graph {
     /// The series of this name or label, or this number counted from 1. `sum` is all of them together.
-    pub fn series(&self, wanted: &str) -> Result<Series> {
-        let chosen =
-            self.choose(Some(wanted)).map_err(|error| Error::in_file(&self.path, error.message()))?;
-        let Samples { values, measure, .. } = self.samples(&chosen)?;
-        Ok(Series { values: self.times.iter().map(|at| *values.get(at)?).collect(), measure })
+    pub fn series(&self, wanted: &str) -> Result<Samples> {
+        self.samples(&self.choose(Some(wanted)).map_err(|error| Error::in_file(&self.path, error.message()))?)
     }
 
     pub(super) fn of(mut table: Table, mut text: Text<'_>, options: &ReadOptions) -> Result<Graph> {
@@ -83,7 +81,9 @@ impl Graph {
         let (values, labels) = values_and_labels(&table, &text, options)?;
         let (mut graph, mut cells) = (Builder::default(), Cells::default());
         let mut by_labels = FxHashMap::<Vec<String>, usize>::default();
-        let skipped = text.read_lines(table.first_line, |(number, line)| {
+        graph.has_buckets =
+            table.called(&["le"]).next().is_some() || table.names.iter().any(|name| is_bucket(name));
+        let mut tally = text.read_lines(table.first_line, |(number, line)| {
             cells.split(line, table.separator)?;
             if cells.len() > table.width {
                 return Err(TOO_WIDE);
@@ -97,8 +97,15 @@ impl Graph {
             (first..).zip(&values).for_each(|(series, column)| graph.cell(series, cells.get(line, *column)));
             Ok(())
         })?;
+        tolerate(text.path(), tally.skipped, tally.good)?;
+        tally.unused = tally.unused.and(table.unused());
+        let others = table.others().filter(|column| !values.contains(column) && !labels.contains(column));
+        tally.unused.add(
+            others.filter(|column| table.column(*column).next().is_some()).count() as u64,
+            "other column(s)",
+        );
         let format = format!("a graph in {} (time {})", table.format, table.label(table.time));
-        graph.finish(text.path(), format, table.separator, &table.clock, skipped)
+        graph.finish(text.path(), format, table.separator, &table.clock, tally)
     }
 
     pub(super) fn choose(&self, wanted: Option<&str>) -> Result<Vec<usize>> {
@@ -125,23 +132,46 @@ impl Graph {
         match (named.len(), wanted.parse::<usize>()) {
             (1, _) => Ok(named),
             (0, Ok(number)) if (1..=all.len()).contains(&number) => Ok(vec![number - 1]),
-            (0, _) if wanted == "sum" => Ok(all.collect()),
+            (0, _) if wanted == "sum" => self.to_sum(),
             (0, _) => Err(fault(format!("`{wanted}` matches no series"))),
             _ => Err(fault(format!("`{wanted}` matches several series"))),
         }
     }
 
+    /// The series that make the total. Each bucket of a histogram includes the smaller ones, so only those up to `+Inf` do.
+    fn to_sum(&self) -> Result<Vec<usize>> {
+        let is_widest = |series: &usize| {
+            let Column { name, labels, .. } = &self.columns[*series];
+            labels.iter().chain([name]).any(|text| text.to_lowercase().contains("+inf"))
+        };
+        let (widest, others): (Vec<usize>, Vec<usize>) = (0..self.columns.len()).partition(is_widest);
+        if widest.is_empty() && self.has_buckets {
+            let cause = "cannot be `sum`, since each `le` bucket includes the smaller ones; name one, or export `+Inf` too";
+            return Err(about_option("curve_column", &self.path, cause));
+        } else if !widest.is_empty() {
+            // A heatmap's export has the same legends, and the smaller buckets taken out of each.
+            let total =
+                |chosen: &[usize]| Ok::<f64, Error>(self.samples(chosen)?.values.values().flatten().sum());
+            let largest = others.iter().try_fold(0.0, |most, one| total(&[*one]).map(|own| own.max(most)))?;
+            if total(&widest)? >= largest {
+                return Ok(widest);
+            }
+        }
+        Ok((0..self.columns.len()).collect())
+    }
+
     pub(super) fn samples(&self, chosen: &[usize]) -> Result<Samples> {
         let (mut sum, mut measure, mut steps) = (BTreeMap::new(), None, Vec::new());
-        let (mut good, mut skipped) = (0, self.skipped);
+        let (mut good, mut skipped, mut unused, mut bounds, mut filled) =
+            (0, self.skipped, Unused::default(), 0, 0);
         for column in chosen.iter().map(|series| &self.columns[*series]) {
             let cells = || column.cells.split(|byte| *byte == b'\n');
             let first_line = column.rows.first().map_or(1, |row| self.rows[*row as usize].1);
-            let notation = Notation::of(cells(), self.separator)
+            let notation = Notation::of(cells().map(without_bound), self.separator)
                 .map_err(|cause| error_at(&self.path, first_line, cause))?;
             let (mut own, mut repeated) = (BTreeMap::new(), 0);
             for (cell, (at, line)) in cells().zip(column.rows.iter().map(|row| self.rows[*row as usize])) {
-                let value = match amount(cell, notation) {
+                let value = match amount(without_bound(cell), notation) {
                     _ if self.times.binary_search(&at).is_err() => continue,
                     _ if is_missing(cell) => None,
                     Some((_, Some(unit))) if *measure.get_or_insert(unit) != unit => {
@@ -157,7 +187,7 @@ impl Graph {
                         continue;
                     }
                 };
-                good += 1;
+                (good, bounds) = (good + 1, bounds + u64::from(without_bound(cell).len() < cell.len()));
                 let Some((earlier, other)) = own.insert(at, (value, line)) else { continue };
                 // Exports that overlap repeat a few rows. More are of two series with nothing to tell them apart.
                 repeated += 1;
@@ -170,6 +200,8 @@ impl Graph {
                     ));
                 }
             }
+            unused.add(repeated as u64, "repeated value(s)");
+            filled += own.values().filter(|(value, _)| value.is_some()).count();
             steps.extend(usual_step(own.iter().filter(|(_, (value, _))| value.is_some()).map(|(at, _)| *at)));
             for (at, (value, _)) in own {
                 let so_far: &mut Option<f64> = sum.entry(at).or_default();
@@ -183,7 +215,9 @@ impl Graph {
                 "its series have values at different times, so they cannot be added",
             ));
         }
-        Ok(Samples { values: sum, measure, skipped: tolerate(&self.path, skipped, good)? })
+        let gaps = chosen.len() * sum.values().flatten().count() - filled;
+        unused.add(gaps as u64, "gap(s) in one series, taken for 0 in the sum");
+        Ok(Samples { values: sum, measure, skipped: tolerate(&self.path, skipped, good)?, unused, bounds })
     }
 }
 
@@ -196,17 +230,30 @@ impl Column {
     }
 }
 
+/// Whether a legend has the label `le`.
+fn is_bucket(legend: &str) -> bool {
+    legend.split(['{', ',', ' ']).any(|label| label.starts_with("le="))
+}
+
 /// The columns that hold values, and those that say which series a row belongs to.
 fn values_and_labels(
     table: &Table,
     text: &Text<'_>,
     options: &ReadOptions,
 ) -> Result<(Vec<usize>, Vec<usize>)> {
-    let stated = options.count.as_ref().map(|wanted| table.find("count_column", wanted, text)).transpose()?;
+    let stated = options
+        .count
+        .as_ref()
+        .filter(|wanted| !wanted.eq_ignore_ascii_case("none"))
+        .map(|wanted| table.find("count_column", wanted, text))
+        .transpose()?;
     let rows = table.timed_column(table.time);
     let repeats_times = rows.iter().map(|(at, _)| at).collect::<FxHashSet<_>>().len() < rows.len();
     let has_amounts = |column: &usize| match table.column(*column).next() {
-        Some(_) => table.column(*column).any(|cell| is_amount(cell) && !is_missing(cell)),
+        Some(_) => {
+            table.called(&["le"]).all(|bound| bound != *column)
+                && table.column(*column).any(|cell| is_amount(cell) && !is_missing(cell))
+        }
         None => !table.name(*column).is_empty(),
     };
     let mut values: Vec<usize> = match stated.or(table.called(&VALUES).next().filter(|_| repeats_times)) {
@@ -232,6 +279,7 @@ pub(super) struct Builder {
     rows: Vec<(Time, u64)>,
     columns: Vec<Column>,
     span: Span,
+    pub has_buckets: bool,
 }
 
 impl Builder {
@@ -260,9 +308,9 @@ impl Builder {
         format: String,
         separator: u8,
         clock: &Clock,
-        mut skipped: Skipped,
+        Tally { mut skipped, unused, .. }: Tally,
     ) -> Result<Graph> {
-        let Builder { mut rows, columns, span } = self;
+        let Builder { mut rows, columns, span, has_buckets } = self;
         let too_few = || Error::in_file(path, "a graph needs two rows at least");
         let (first, last) = span.finish(&mut skipped).ok_or_else(too_few)?;
         rows.iter_mut().for_each(|(at, _)| *at = *at - first);
@@ -272,6 +320,18 @@ impl Builder {
         times.dedup();
         let (started, bucket) =
             (clock.wall_clock(first), usual_step(times.iter().copied()).ok_or_else(too_few)?);
-        Ok(Graph { started, bucket, times, skipped, path: path.into(), format, separator, rows, columns })
+        Ok(Graph {
+            started,
+            bucket,
+            times,
+            skipped,
+            unused,
+            has_buckets,
+            path: path.into(),
+            format,
+            separator,
+            rows,
+            columns,
+        })
     }
 }

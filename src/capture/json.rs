@@ -2,7 +2,7 @@
 
 use super::clock::Clock;
 use super::graph::{Builder, Graph};
-use super::text::Text;
+use super::text::{STANDARD_ERROR, Tally, Text};
 use crate::error::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -27,7 +27,7 @@ pub(super) fn without_docker(text: Text<'_>) -> Result<Text<'_>> {
     text.converted(move |line, out| match parse(line) {
         // Docker cuts a long line into pieces, and only the last has the line's end.
         Ok(line) if line.stream != "stderr" => out.extend(line.log.as_bytes()),
-        Ok(_) => out.push(b'\n'),
+        Ok(_) => out.extend(STANDARD_ERROR.iter().chain(b"\n")),
         Err(_) => out.extend(line),
     })
 }
@@ -109,6 +109,7 @@ pub(super) fn prometheus(text: Text<'_>) -> Result<Graph> {
         .map_err(|cause| fault(&format_args!("is no answer to Prometheus's `query_range`: {cause}")))?;
     for Range { mut metric, values } in answer.data.result {
         let name = metric.remove("__name__").unwrap_or_default();
+        graph.has_buckets |= metric.contains_key("le");
         let series = graph.series(&name, metric.into_values().collect());
         for (at, value) in values {
             let at =
@@ -117,5 +118,5 @@ pub(super) fn prometheus(text: Text<'_>) -> Result<Graph> {
             graph.cell(series, value.as_bytes());
         }
     }
-    graph.finish(path, "an answer of Prometheus".into(), b',', &clock, Default::default())
+    graph.finish(path, "an answer of Prometheus".into(), b',', &clock, Tally::default())
 }

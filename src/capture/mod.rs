@@ -4,21 +4,26 @@
 //! the user names it. The shape of the data may raise a question, but never answers one.
 
 mod access_log;
+mod action;
 mod cache;
 mod cells;
 mod clock;
 mod columns;
+mod commands;
 mod date;
 mod entry;
 mod file;
+mod gatling;
 mod graph;
 mod head;
 mod json;
+mod layouts;
 mod loads;
 mod monitor;
 mod number;
 mod observed;
 mod patterns;
+mod prefix;
 mod rates;
 mod requests;
 mod rows;
@@ -28,5 +33,5 @@ mod text;
 mod unit;
 
 pub(crate) use cache::FileCache;
-pub use graph::{Graph, Series};
+pub use graph::{Graph, Samples};
 pub use unit::Measure;

@@ -1,7 +1,9 @@
 //! Redis MONITOR: `1706724005.123456 [0 10.0.0.7:51234] "GET" "product:17"`.
 
+use super::action::Action;
 use super::clock::Clock;
-use super::entry::{Action, Entries, Entry, Format, fingerprint, lower_case, until_quote};
+use super::commands::{Command, Keys, Room, Ttl, lower_case};
+use super::entry::{Entries, Entry, Format, fingerprint, until_quote};
 use super::number::Notation;
 use super::text::{Fault, Text};
 use crate::capture::patterns::shape;
@@ -11,6 +13,7 @@ use std::ops::Range;
 
 const NO_START: Fault = Fault::Skip("it does not start with a time and [DB CLIENT], as lines of MONITOR do");
 const CUT_OFF: Fault = Fault::Skip("its command is cut off");
+const NO_TTL: Fault = Fault::Skip("its TTL is no number");
 /// The commands that build one list, set or record follow each other within this.
 const ONE_PIPELINE: Time = ms(2);
 
@@ -21,8 +24,9 @@ pub(super) struct Monitor {
     words: Vec<Range<usize>>,
     /// The latest client. The commands of a script follow its own, and count as its own.
     client: u64,
-    /// The shapes of hashes that are read whole or by several named fields. Such a hash is one value.
-    records: FxHashSet<Vec<u8>>,
+    /// By the shape of its name, whether the parts of a hash or a sorted set are keys of their own. They are not if it
+    /// is read whole or by several named fields.
+    has_own_parts: FxHashMap<Vec<u8>, bool>,
     /// The keys that the fields of any other hash are, by the hash's.
     fields: FxHashMap<u64, FxHashSet<u64>>,
     /// The first part of the latest list, set or record.
@@ -47,7 +51,7 @@ impl Monitor {
     /// Knows from the first lines which hashes are records, in case one is stored before any is read.
     pub fn primed(mut self, text: &Text<'_>) -> Monitor {
         text.head().iter().for_each(|(_, line)| _ = self.read(line, &mut Entries::default()));
-        Monitor { records: self.records, ..Monitor::default() }
+        Monitor { has_own_parts: self.has_own_parts, ..Monitor::default() }
     }
 
     /// Finds the words of a line, and gives its time and database.
@@ -80,52 +84,105 @@ impl Monitor {
         self.words.get(index).map(|word| &line[word.clone()])
     }
 
+    /// The number of the first word from `from` on that is this keyword.
+    fn find(&self, line: &[u8], from: usize, keyword: &[u8]) -> Option<usize> {
+        (from..self.words.len()).find(|index| line[self.words[*index].clone()].eq_ignore_ascii_case(keyword))
+    }
+
+    /// The numbers of the words that are keys, fields or members, and the step between them.
     #[inline]
-    fn action(&self, command: &[u8], line: &[u8], now: Time) -> Option<Action> {
+    fn places(&self, line: &[u8], keys: Keys) -> Option<(Range<usize>, usize)> {
+        let count = self.words.len();
+        let counted = |at: usize, step: usize| {
+            let keys: usize = str::from_utf8(self.word(line, at)?).ok()?.parse().ok()?;
+            Some((at + 1..keys.checked_mul(step)?.checked_add(at + 1)?, step))
+        };
+        let places = match keys {
+            Keys::At(index) => (index..index + 1, 1),
+            Keys::Whole => (1..2, 1),
+            Keys::Renamed => (1..3, 1),
+            Keys::Every(step, spare) => (1..count - spare, step),
+            Keys::Counted(at, step) => counted(at, step)?,
+            Keys::Fields(step) => {
+                let listed = self.find(line, 2, b"fields").and_then(|at| counted(at + 1, step));
+                listed.filter(|(fields, _)| fields.end == count).unwrap_or((2..count, step))
+            }
+            // Options such as `NX` come first, so the members are counted from the end.
+            Keys::Members(step) => (if step == 1 { 2 } else { 3 + count % 2 }..count, step),
+        };
+        (!places.0.is_empty() && places.0.end <= count).then_some(places)
+    }
+
+    /// The action with the TTL and options of this line. `places` are those of its keys or fields.
+    #[inline]
+    fn with_options(
+        &self,
+        action: Action,
+        keys: Keys,
+        ttl: Ttl,
+        places: &Range<usize>,
+        line: &[u8],
+        now: Time,
+    ) -> Option<Action> {
         let span = |index, unit| Notation::POINT.read_all(self.word(line, index)?)?.times(unit);
-        match command {
-            b"get" => Some(Action::Read),
-            b"set" => {
-                let (mut action, mut ttl) = (Action::Store(None), None);
-                for index in 3..self.words.len() {
-                    match lower_case(self.word(line, index)?, &mut [0; 12]) {
-                        b"nx" => action = Action::Add(None),
-                        b"ex" => ttl = span(index + 1, secs(1)),
-                        b"px" => ttl = span(index + 1, ms(1)),
-                        b"exat" => ttl = span(index + 1, secs(1)).map(|at| at - now),
-                        b"pxat" => ttl = span(index + 1, ms(1)).map(|at| at - now),
+        let (mut action, mut life) = (action, None);
+        match ttl {
+            Ttl::None => return Some(action),
+            Ttl::Span(unit) => life = span(2, unit),
+            Ttl::Until(unit) => life = span(2, unit).map(|at| at - now),
+            Ttl::Options(from) => {
+                let options = if let Keys::Fields(_) = keys {
+                    from..places.start
+                } else {
+                    from.max(places.end)..self.words.len()
+                };
+                for index in options {
+                    match lower_case(self.word(line, index)?, &mut Room::default()) {
+                        b"nx" | b"fnx" => action = Action::Add(None),
+                        b"ex" => life = span(index + 1, secs(1)),
+                        b"px" => life = span(index + 1, ms(1)),
+                        b"exat" => life = span(index + 1, secs(1)).map(|at| at - now),
+                        b"pxat" => life = span(index + 1, ms(1)).map(|at| at - now),
                         _ => {}
                     }
                 }
-                Some(action.with_ttl(ttl))
             }
-            b"setex" => Some(Action::Store(span(2, secs(1)))),
-            b"psetex" => Some(Action::Store(span(2, ms(1)))),
-            b"expire" => span(2, secs(1)).map(Action::Expire),
-            b"pexpire" => span(2, ms(1)).map(Action::Expire),
-            b"expireat" => span(2, secs(1)).map(|at| Action::Expire(at - now)),
-            b"pexpireat" => span(2, ms(1)).map(|at| Action::Expire(at - now)),
-            other => Action::named(other),
+        }
+        match action {
+            // Redis deletes a key that gets a negative TTL.
+            Action::Expire(_) if self.word(line, 2)?.starts_with(b"-") => Some(Action::Delete),
+            Action::Expire(_) => life.map(Action::Expire),
+            _ => Some(action.with_ttl(life)),
         }
     }
 
-    /// If a command is about fields of a hash that are keys of their own: how many words there are for each.
-    fn words_per_field(&mut self, command: &[u8], line: &[u8], hash: &[u8]) -> Option<usize> {
-        let has_digit = |field: &Range<usize>| line[field.clone()].iter().any(u8::is_ascii_digit);
-        let step = match command {
-            b"hmget" if self.words.len() > 3 && !self.words[2..].iter().any(has_digit) => None,
-            b"hgetall" | b"hvals" => None,
-            b"hget" | b"hmget" | b"hdel" => Some(1),
-            b"hset" | b"hmset" | b"hsetnx" | b"hincrby" => Some(2),
-            _ => return None,
-        };
+    /// Whether the fields or members at these places are keys of their own. A read also teaches that for later commands.
+    fn has_own_parts(&mut self, action: Action, keys: Keys, places: &Range<usize>, line: &[u8]) -> bool {
         let mut own_shape = Vec::new();
-        shape(hash, &mut own_shape);
-        if step.is_none() {
-            self.records.insert(own_shape);
-            return None;
+        shape(&line[self.words[1].clone()], &mut own_shape);
+        let has_digit = |field: &Range<usize>| line[field.clone()].iter().any(u8::is_ascii_digit);
+        let are_named_fields = || places.len() > 1 && !self.words[places.clone()].iter().any(has_digit);
+        match (action, keys) {
+            (Action::Read, _) if keys == Keys::Whole || are_named_fields() => {
+                self.has_own_parts.insert(own_shape, false);
+                false
+            }
+            (Action::Read, _) => *self.has_own_parts.entry(own_shape).or_insert(true),
+            _ => self.has_own_parts.get(&own_shape).copied().unwrap_or(matches!(keys, Keys::Fields(_))),
         }
-        step.filter(|_| !self.records.contains(&own_shape))
+    }
+
+    /// Whether this command only adds to a list, set or record that the ones just before it began.
+    fn continues_value(&mut self, part: Part) -> bool {
+        let latest = self.value_begun;
+        // The same first part again is another load's, on a shared connection.
+        let continues = (latest.client, latest.key) == (part.client, part.key)
+            && part.at - latest.at < ONE_PIPELINE
+            && latest.words != part.words;
+        if !continues {
+            self.value_begun = part;
+        }
+        continues
     }
 }
 
@@ -142,50 +199,49 @@ impl Format for Monitor {
         if Monitor::is_greeting(line) {
             return Err(Fault::Ignore);
         }
-        let ((at, db), room) = (self.split(line)?, &mut [0; 12]);
-        let command = lower_case(self.word(line, 0).ok_or(CUT_OFF)?, room);
-        let Some(action) = self.action(command, line, at) else { return Ok(at) };
-        let (first, client) = (self.word(line, 1).ok_or(CUT_OFF)?, self.client);
+        let (at, db) = self.split(line)?;
+        let name = self.word(line, 0).ok_or(CUT_OFF)?;
+        let (action, keys, ttl) = match Command::named(name).unwrap_or(Command::Unused("unknown command(s)"))
+        {
+            Command::OnKeys(action, keys, ttl) => (action, keys, ttl),
+            Command::Unused(what) => {
+                entries.unused.add_named(what, name);
+                return Ok(at);
+            }
+        };
+        let (mut places, step) = self.places(line, keys).ok_or(CUT_OFF)?;
+        let action = self.with_options(action, keys, ttl, &places, line, at).ok_or(NO_TTL)?;
+        let (first, client) = (&line[self.words[1].clone()], self.client);
 
-        if let Some(step) = self.words_per_field(command, line, first) {
+        let has_parts = matches!(keys, Keys::Whole | Keys::Fields(_) | Keys::Members(_));
+        if has_parts && self.has_own_parts(action, keys, &places, line) {
             let fields = self.fields.entry(fingerprint(first) ^ db).or_default();
-            for field in self.words[2..].iter().step_by(step) {
+            for field in self.words[places].iter().step_by(step) {
                 let entry = entries.push(at, &[first, b" ", &line[field.clone()]], db, action);
                 entry.client = client;
                 fields.insert(entry.key);
             }
             return Ok(at);
         }
-        if matches!(command, b"hset" | b"hmset" | b"rpush" | b"sadd" | b"zadd") {
-            let part = Part {
-                client,
-                key: fingerprint(first) ^ db,
-                at,
-                words: self.word(line, 2).map_or(0, fingerprint),
-            };
-            let latest = self.value_begun;
-            // The same first part again is another load's, on a shared connection.
-            if (latest.client, latest.key) != (client, part.key)
-                || at - latest.at >= ONE_PIPELINE
-                || latest.words == part.words
-            {
-                self.value_begun = part;
-            } else {
+        let is_called = |other: &[u8]| name.eq_ignore_ascii_case(other);
+        if matches!(action, Action::Store(_)) && (has_parts || is_called(b"rpush") || is_called(b"sadd")) {
+            let words = self.word(line, if has_parts { places.start } else { 2 }).map_or(0, fingerprint);
+            if self.continues_value(Part { client, key: fingerprint(first) ^ db, at, words }) {
                 return Ok(at);
             }
         }
-        let between_keys = match command {
-            b"mget" | b"del" | b"unlink" => 1,
-            b"mset" | b"msetnx" => 2,
-            _ => usize::MAX,
-        };
-        for name in self.words[1..].iter().step_by(between_keys) {
-            let entry = entries.push(at, &[&line[name.clone()]], db, action);
+        if has_parts {
+            places = 1..2;
+        }
+        while let Some(name) = self.word(line, places.start).filter(|_| !places.is_empty()) {
+            let action = if keys == Keys::Renamed && places.start == 1 { Action::Delete } else { action };
+            let entry = entries.push(at, &[name], db, action);
             entry.client = client;
             if matches!(action, Action::Delete) {
                 let (entry, fields) = (*entry, self.fields.remove(&entry.key));
                 entries.list.extend(fields.into_iter().flatten().map(|key| Entry { key, ..entry }));
             }
+            places.start += step;
         }
         Ok(at)
     }

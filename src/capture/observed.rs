@@ -1,6 +1,6 @@
 //! From a dashboard's export to the series that `[observed]` names.
 
-use super::graph::{Graph, Series};
+use super::graph::{Graph, Samples};
 use super::unit::Measure;
 use crate::engine::Time;
 use crate::error::{Error, Result};
@@ -36,6 +36,8 @@ impl Observed {
             series: Vec::new(),
             readings: Vec::new(),
             skipped: graph.skipped,
+            unused: graph.unused.clone(),
+            bounds: 0,
         };
         let columns = [
             ("db_cpu", &self.db_cpu, Signal::DbCpu),
@@ -50,8 +52,16 @@ impl Observed {
             let series = graph.series(column).map_err(|error| fault(error.message()))?;
             let (factor, unit) = unit_of(key, signal, &series, cores).map_err(fault)?;
             let mut values = vec![None; buckets as usize];
-            for (at, value) in graph.times.iter().zip(series.values).filter(|(_, value)| value.is_some()) {
-                values[bucket_of(*at) as usize] = value.map(|value| value * factor);
+            for (at, value) in series.values.iter().filter_map(|(at, value)| Some((*at, (*value)?))) {
+                let earlier = values[bucket_of(at) as usize].replace(value * factor);
+                incident.unused.add(earlier.is_some().into(), "value(s) with a later one in the same bucket");
+            }
+            let gaps = values.iter().filter(|value| value.is_none()).count();
+            incident.unused.add(gaps as u64, "bucket(s) with no value");
+            series.unused.0.iter().for_each(|kind| incident.unused.add(kind.count, kind.what));
+            incident.bounds += series.bounds;
+            if let Some((line, cause)) = series.skipped.first {
+                incident.skipped.add(series.skipped.lines - graph.skipped.lines, line, cause);
             }
             incident.series.push((signal, values));
             incident.readings.push(format!("{key} {unit}"));
@@ -71,10 +81,10 @@ impl Observed {
 fn unit_of(
     key: &str,
     signal: Signal,
-    series: &Series,
+    series: &Samples,
     cores: u32,
 ) -> Result<(f64, &'static str), &'static str> {
-    let values = || series.values.iter().flatten().copied();
+    let values = || series.values.values().flatten().copied();
     let highest = values().reduce(f64::max).ok_or("that series has no value")?;
     let is_share = matches!(signal, Signal::DbCpu | Signal::HitRatio);
     match (signal, series.measure) {

@@ -72,8 +72,8 @@ pub(super) fn shape(name: &[u8], out: &mut Vec<u8>) -> u32 {
 pub(super) struct Shapes {
     /// Each starts with a byte that says whether the user wants its keys.
     numbers: FxHashMap<Box<[u8]>, u32>,
-    /// The number of a key's shape, and the fingerprint of its id.
-    keys: Vec<(u32, u32)>,
+    shape_of_key: Vec<u32>,
+    id_of_key: Vec<u32>,
     scratch: Vec<u8>,
 }
 
@@ -82,6 +82,15 @@ pub(super) struct Shapes {
 pub(super) struct Pattern {
     pub text: String,
     pub is_wanted: bool,
+}
+
+/// The patterns of a capture's keys.
+pub(super) struct Grouping {
+    /// The busiest first.
+    pub patterns: Vec<(Pattern, Usage)>,
+    /// By a key's number, the place of its pattern and the fingerprint of its id. A lock or a copy has the id of its value.
+    pub pattern_of_key: Vec<u8>,
+    pub id_of_key: Vec<u32>,
 }
 
 /// How much some keys are used.
@@ -101,7 +110,7 @@ impl Usage {
         };
     }
 
-    fn commands(self) -> u64 {
+    pub fn commands(self) -> u64 {
         self.reads + self.changes
     }
 }
@@ -122,21 +131,14 @@ impl Shapes {
             let next = self.numbers.len() as u32;
             *self.numbers.entry(self.scratch[..].into()).or_insert(next)
         });
-        self.keys.push((number, id));
+        self.shape_of_key.push(number);
+        self.id_of_key.push(id);
     }
 
-    /// A lock or a copy has the same id as its value.
-    pub fn id(&self, key: u32) -> u32 {
-        self.keys[key as usize].1
-    }
-
-    /// The patterns, the busiest first, and for each key the place of its own among them.
-    pub fn group(&self, usage_of_key: impl Fn(usize) -> Usage) -> (Vec<(Pattern, Usage)>, Vec<u8>) {
+    /// Takes the usage of each key, in order of number.
+    pub fn group(self, of_keys: impl Iterator<Item = Usage>) -> Grouping {
         let mut usages = vec![Usage::default(); self.numbers.len()];
-        self.keys
-            .iter()
-            .enumerate()
-            .for_each(|(key, (shape, _))| usages[*shape as usize].add(usage_of_key(key)));
+        self.shape_of_key.iter().zip(of_keys).for_each(|(shape, usage)| usages[*shape as usize].add(usage));
         let mut found = Vec::new();
         for is_wanted in [true, false] {
             let own = self.numbers.iter().filter(|(shape, _)| shape[0] == u8::from(is_wanted));
@@ -171,7 +173,8 @@ impl Shapes {
             patterns[place].1.add(usage);
             shapes.into_iter().for_each(|shape| places[shape] = place as u8);
         }
-        (patterns, self.keys.iter().map(|(shape, _)| places[*shape as usize]).collect())
+        let pattern_of_key = self.shape_of_key.iter().map(|shape| places[*shape as usize]).collect();
+        Grouping { patterns, pattern_of_key, id_of_key: self.id_of_key }
     }
 }
 

@@ -10,14 +10,14 @@ use crate::error::{Error, Result};
 use crate::traffic::{Point, Rates, ReadOptions, Unit};
 
 const NO_UNIT: &str = "is required, since the file does not say what its values count: per-second, per-minute or \
-                       per-bucket. If each row is a request, name the column of keys instead";
+                       per-bucket. If each row is a request, name its `key_column` instead";
 
 impl Rates {
     /// `likely` is the unit to guess, if there must be one.
     pub(super) fn of(graph: &Graph, options: &ReadOptions, likely: Option<Unit>) -> Result<Rates> {
         let fault = |cause: &str| Error::in_file(&graph.path, cause);
         let chosen = graph.choose(options.series.as_deref())?;
-        let Samples { values, measure, skipped } = graph.samples(&chosen)?;
+        let Samples { values, measure, skipped, unused, bounds } = graph.samples(&chosen)?;
         let known: Vec<(Time, f64)> =
             values.iter().filter_map(|(at, value)| Some((*at, (*value)?))).collect();
         let bucket =
@@ -74,6 +74,9 @@ impl Rates {
         let format = match (&chosen[..], graph.columns.len()) {
             (_, 1) => graph.format.clone(),
             ([one], all) => format!("series {} of {all} of {}", one + 1, graph.format),
+            (widest, all) if widest.len() < all => {
+                format!("the {} series for `+Inf` among the {all} of {}", widest.len(), graph.format)
+            }
             (_, all) => format!("the sum of the {all} series of {}", graph.format),
         };
         let started =
@@ -85,6 +88,8 @@ impl Rates {
             period,
             missing,
             skipped,
+            unused: graph.unused.clone().and(unused),
+            bounds,
             is_period_guessed: stated.is_none(),
             format,
         })

@@ -1,11 +1,12 @@
 //! From the lines of a file to a trace.
 
-use super::entry::{Action, Entries, Entry, Format};
+use super::action::Action;
+use super::entry::{Entries, Entry, Format};
 use super::span::{Span, usual_step};
-use super::text::{Fault, Text};
+use super::text::{Fault, Tally, Text, about_option, tolerate};
 use crate::capture::loads::Changes;
 use crate::capture::patterns::{Filter, Shapes};
-use crate::engine::{Streams, Time, days, secs, uniform};
+use crate::engine::{Streams, Time, days, micros, secs, uniform};
 use crate::error::Result;
 use crate::traffic::Origin;
 use crate::traffic::ReadOptions;
@@ -24,8 +25,13 @@ fn head_times(format: &impl Format, text: &Text<'_>) -> Vec<Time> {
     text.head().iter().filter_map(|(_, line)| format.read(line, &mut entries).ok()).collect()
 }
 
-pub(super) fn share_read(format: &impl Format, text: &Text<'_>) -> f64 {
-    head_times(format, text).len() as f64 / text.head().len().max(1) as f64
+/// How many of the first lines are in this format.
+pub(super) fn lines_known(format: &impl Format, text: &Text<'_>) -> usize {
+    let (mut format, mut entries) = (format.clone(), Entries::default());
+    text.head()
+        .iter()
+        .filter(|(_, line)| matches!(format.read(line, &mut entries), Ok(_) | Err(Fault::Unused(_))))
+        .count()
 }
 
 pub(super) fn read(
@@ -44,7 +50,7 @@ pub(super) fn read(
         counted: format.has_counts().then(Vec::new),
         ..Intake::default()
     };
-    let mut skipped = text.read_lines(first_line, |(number, line)| {
+    let Tally { good, mut skipped, unused } = text.read_lines(first_line, |(number, line)| {
         let before = (entries.list.len(), entries.names.len());
         let at = format.read(line, &mut entries)?;
         let typical = *typical.get_or_insert(at);
@@ -63,12 +69,31 @@ pub(super) fn read(
     if !intake.take(&mut entries) {
         return Err(text.error(TOO_MANY));
     }
-    let unreadable = skipped.lines;
-    let trace = span.finish(&mut skipped).and_then(|span| {
+    if let Err(error) = tolerate(text.path(), skipped, good) {
+        let Some((key, holds)) = skipped.first.and_then(|(_, cause)| format.option_for(cause)) else {
+            return Err(error);
+        };
+        let line = skipped.first.map_or(0, |(line, _)| line);
+        let message = format!("must say which column {holds}; in line {line}, {}", error.message());
+        return Err(about_option(key, text.path(), message));
+    }
+    let (unreadable, span) = (skipped.lines, span.finish(&mut skipped));
+    if let Some(doubt) = span.and_then(|(first, last)| format.doubt(good, last - first)) {
+        return Err(about_option("time_column", text.path(), doubt));
+    }
+    let unused = entries.unused.and(unused).and(format.unused());
+    let origin = Origin {
+        format: format.name(),
+        skipped,
+        unused,
+        hides_writes: format.hides_writes(),
+        ..Origin::default()
+    };
+    let trace = span.and_then(|(first, last)| {
         if skipped.lines > unreadable {
-            intake.collector.keep_within(span);
+            intake.collector.retain(|record| (first.floor_to(micros(1))..=last).contains(&record.at));
         }
-        intake.finish(span, Origin { format: format.name(), skipped, ..Origin::default() })
+        intake.finish((first, last), origin)
     });
     let filtered = if filters_keys(options) { " of the keys that are included" } else { "" };
     trace.ok_or_else(|| text.error(format!("was read as {}, and has no reads{filtered}", format.name())))
@@ -146,15 +171,29 @@ impl Intake {
     fn finish(mut self, span: (Time, Time), mut origin: Origin) -> Option<Trace> {
         let span = self.spread_counts(span);
         let Intake { mut collector, mut places, filter, cache, .. } = self;
+        collector.close();
+        let is_cache = cache.is_some();
         if let Some((shapes, changes)) = cache {
-            let study = changes.study(&collector, shapes, &filter, span);
-            study.writes.iter().for_each(|(at, key)| collector.add(*at, *key, true));
+            let class_of = changes.study(&mut collector, shapes, &filter, span, &mut origin);
             for (key, place) in (0..).zip(&mut places).filter(|(_, place)| **place == Placed::InClass(0)) {
-                *place = study.class_of(key).map_or(Placed::LeftOut, Placed::InClass);
+                *place = class_of(key).map_or(Placed::LeftOut, Placed::InClass);
             }
-            (origin.classes, origin.left_out) = (study.classes, study.left_out);
         }
-        collector.finish(span, |key| places[key as usize], origin)
+        let requests = collector.len();
+        let mut trace = collector.finish(span, |key| places[key as usize], origin)?;
+        let (unread, reads) = (
+            trace.all_writes - trace.writes(),
+            trace.reads() + trace.absent.as_ref().map_or(0, |it| it.reads()),
+        );
+        trace.origin.unused.add(unread, "write(s) to keys that nobody reads");
+        // The study of a cache has counted these by their role.
+        if !is_cache {
+            trace
+                .origin
+                .unused
+                .add(requests - reads - trace.all_writes, "request(s) for keys that you excluded");
+        }
+        Some(trace)
     }
 }
 

@@ -2,30 +2,39 @@
 
 use super::cells::Cells;
 use super::clock::Clock;
+use super::commands::operation;
 use super::head::{
     Row, TIME_WORDS, cell, find_header, has_stamp, is_stamp, names_time, split, split_head, unit_of, words,
 };
+use super::layouts::{LAYOUTS, Layout};
 use super::number::{Notation, is_number};
 use super::text::{Fault, Text, about_option};
 use crate::engine::{Time, secs};
 use crate::error::{Error, Result};
-use crate::traffic::ReadOptions;
+use crate::traffic::{ReadOptions, Unused};
 use std::ops::Range;
 
 pub(super) const TOO_WIDE: Fault = Fault::Skip("it has more cells than the table has columns");
 
+pub(super) const TIME_HOLDS: &str = "has the times";
+
 /// A spreadsheet's numbers for the days from 2009 to 2036.
 const SERIAL_DATES: Range<f64> = 40_000.0..50_000.0;
+
+pub(super) const TWITTER_WIDTH: usize = 7;
 
 /// What the first lines of a file show.
 #[derive(Clone)]
 pub(super) struct Table {
     /// What it is called in a sentence.
     pub format: &'static str,
+    pub layout: Option<&'static Layout>,
     pub separator: u8,
     /// In lower case. There may be no header.
     pub names: Vec<String>,
     pub first_line: u64,
+    /// How many lines come before the header, or else before the first row.
+    titles: usize,
     pub width: usize,
     pub time: usize,
     /// The column with the time of day, if `time` has the date alone.
@@ -41,9 +50,8 @@ impl Table {
             |line: &[u8]| Some(String::from_utf8_lossy(line.strip_prefix(b"#Fields:")?).into_owned());
         if let Some(fields) = head.iter().find_map(|(_, line)| directive(line)) {
             let has_tabs = head.iter().any(|(_, line)| line.contains(&b'\t'));
-            let format = if fields.contains("x-edge") { "a CloudFront log" } else { "a W3C log" };
             let names = fields.split_whitespace().map(String::from).collect();
-            return Table::named(format, names, if has_tabs { b'\t' } else { b' ' }, text, options);
+            return Table::named("a W3C log", names, if has_tabs { b'\t' } else { b' ' }, text, options);
         }
         let unknown = "is no MONITOR capture, access log or JSON log, and no table whose rows have a key or a value, \
                        and a time such as 12.5, 1706724005 or 2024-01-31 18:00:05";
@@ -56,7 +64,10 @@ impl Table {
         let first_row = || rows.iter().position(|row| has_stamp(row, &stamped)).unwrap_or(0);
         let start = header.map_or_else(first_row, |row| row + 1);
         let first_line = start.checked_sub(1).map_or(1, |above| rows[above].0 + 1);
-        Table::new("a CSV file", names, separator, first_line, rows.split_off(start)).timed(text, options)
+        let titles = head.iter().take_while(|(number, _)| *number < first_line).count()
+            - usize::from(header.is_some());
+        Table { titles, ..Table::new("a CSV file", names, separator, first_line, rows.split_off(start)) }
+            .timed(text, options)
     }
 
     /// A table whose columns are named elsewhere than in its first row.
@@ -84,14 +95,35 @@ impl Table {
         let width =
             if names.is_empty() { widths.get(widths.len() / 2).copied().unwrap_or(0) } else { names.len() };
         let (names, clock) = (names.iter().map(|name| name.to_lowercase()).collect(), Clock::default());
-        Table { format, separator, names, first_line, width, time: 0, time_of_day: None, clock, sample }
+        Table {
+            format,
+            layout: None,
+            separator,
+            names,
+            first_line,
+            titles: 0,
+            width,
+            time: 0,
+            time_of_day: None,
+            clock,
+            sample,
+        }
     }
 
     /// Finds the column of times, and how it spells them.
     fn timed(mut self, text: &Text<'_>, options: &ReadOptions) -> Result<Table> {
-        let time = match &options.time {
+        let has_value = |(name, value): &(&str, &str)| {
+            self.called(&[name]).any(|column| self.column(column).any(|cell| cell == value.as_bytes()))
+        };
+        let fits = |layout: &&Layout| {
+            layout.marks.iter().all(|mark| self.called(&[mark]).next().is_some())
+                && layout.only.iter().all(has_value)
+        };
+        self.layout = LAYOUTS.iter().find(fits);
+        self.format = self.layout.map_or(self.format, |layout| layout.name);
+        let time = match options.time.as_deref().or(self.layout.map(|layout| layout.time)) {
             Some(wanted) => self.find("time_column", wanted, text)?,
-            None => self.only_time().ok_or_else(|| self.ask("time_column", "has the times", text))?,
+            None => self.only_time().ok_or_else(|| self.ask("time_column", TIME_HOLDS, text))?,
         };
         let unit_below = self.sample.first().and_then(|row| unit_of(str::from_utf8(cell(row, time)).ok()?));
         if unit_below.is_some() {
@@ -113,13 +145,22 @@ impl Table {
 
     /// The one column that has the name of a time, or else dates. Several will do if they say the same.
     fn only_time(&self) -> Option<usize> {
-        let stamped = (0..self.width).filter(|column| self.mostly(*column, is_stamp));
         if self.sample.is_empty() {
             return Some(0);
         }
         let is_epoch =
             |cell: &[u8]| Notation::POINT.read(cell).is_some_and(|(number, _)| number.magnitude() >= 9);
         let is_date = |cell: &[u8]| !is_number(cell) || is_epoch(cell);
+        // A small number may as well be a status, a size or how long a request took.
+        let reads_as_time = |column: &usize| {
+            let name = self.name(*column);
+            self.mostly(*column, is_date)
+                || (names_time(name)
+                    && words(name).any(|word| TIME_WORDS.contains(&word) && word != "elapsed"))
+                || (*column == 0 && self.is_twitter())
+                || ((*column == 0 || !self.names.is_empty()) && self.rises(*column))
+        };
+        let stamped = (0..self.width).filter(|column| self.mostly(*column, is_stamp)).filter(reads_as_time);
         let evidence = |column: usize| {
             let mut name = words(self.name(column));
             (
@@ -130,8 +171,8 @@ impl Table {
         };
         let best = stamped.clone().map(evidence).max()?;
         let candidates: Vec<usize> = stamped.filter(|column| evidence(*column) == best).collect();
-        if self.names.is_empty() {
-            return candidates.first().copied();
+        if self.names.is_empty() && candidates[0] == 0 {
+            return Some(0);
         }
         let agree = |row: &Row| {
             let mut times =
@@ -141,6 +182,38 @@ impl Table {
         let has_fraction = |column: &usize| self.mostly(*column, |cell| cell.contains(&b'.'));
         let finest = candidates.iter().copied().find(has_fraction).or(candidates.first().copied());
         finest.filter(|_| best != (false, false, false) && self.sample.iter().all(agree))
+    }
+
+    /// Whether a column's numbers grow from row to row, and hardly ever fall. A busy log may fill the sample in one second.
+    fn rises(&self, column: usize) -> bool {
+        let number = |cell| Some(Notation::POINT.read_all(cell).or(Notation::COMMA.read_all(cell))?.value());
+        let values: Vec<f64> = self.column(column).filter_map(number).collect();
+        let (mut highest, mut rises, mut falls) = (values.first().copied().unwrap_or(0.0), 0, 0);
+        for [one, next] in values.array_windows() {
+            (rises, falls) = (rises + usize::from(*next > highest), falls + usize::from(next < one));
+            highest = highest.max(*next);
+        }
+        rises > falls || (falls == 0 && !(10..1000).contains(&values.len()))
+    }
+
+    /// Twitter's traces have no header: seconds, key, key bytes, value bytes, client, operation and TTL.
+    pub fn is_twitter(&self) -> bool {
+        self.names.is_empty()
+            && self.width >= TWITTER_WIDTH
+            && self.time == 0
+            && self.has_operations(self.width - 2)
+            && self.mostly(self.width - 1, is_number)
+    }
+
+    pub fn has_operations(&self, column: usize) -> bool {
+        self.mostly(column, |cell| operation(cell).is_some_and(|action| action.is_ok()))
+    }
+
+    /// The lines above the header.
+    pub fn unused(&self) -> Unused {
+        let mut unused = Unused::default();
+        unused.add(self.titles as u64, "line(s) above the table");
+        unused
     }
 
     /// The column that the option `key` names, or gives the number of.

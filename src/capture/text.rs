@@ -1,7 +1,8 @@
 //! A file as lines, and the count of those that could not be read.
 
+use super::prefix::without_prefix;
 use crate::error::{Error, Result};
-use crate::traffic::Skipped;
+use crate::traffic::{Skipped, Unused};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use std::fs::File;
@@ -18,11 +19,16 @@ const A_FEW: u64 = 10;
 /// With so many unreadable lines, and fewer readable ones, reading on would only waste time.
 const HOPELESS: u64 = 100_000;
 
+/// Stands in converted text for a line that a container wrote to standard error.
+pub(super) const STANDARD_ERROR: &[u8] = b"# standard error";
+
 /// Why a line was not read. It never quotes the line, which may hold a key or an address.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Fault {
     /// The line is part of the format, and holds no data.
     Ignore,
+    /// The line is well formed, and is about something else. This says what it is, as [`Unused`] takes it.
+    Unused(&'static str),
     /// The line is malformed.
     Skip(&'static str),
     /// The whole file could be misread.
@@ -38,6 +44,16 @@ pub(super) struct Text<'a> {
     block: Vec<u8>,
     rest: Box<dyn Read>,
     has_ended: bool,
+    /// Whether lines are given without the prefix of syslog, Docker or kubectl.
+    pub drops_prefixes: bool,
+}
+
+/// What became of the lines of a file.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub good: u64,
+    pub skipped: Skipped,
+    pub unused: Unused,
 }
 
 impl<'a> Text<'a> {
@@ -46,8 +62,11 @@ impl<'a> Text<'a> {
     }
 
     /// The text that `convert` writes for each line, which it gets with its end.
-    pub fn converted(self, convert: impl FnMut(&[u8], &mut Vec<u8>) + 'static) -> Result<Self> {
-        let path = self.path;
+    pub fn converted(self, mut convert: impl FnMut(&[u8], &mut Vec<u8>) + 'static) -> Result<Self> {
+        let (path, drops_prefixes) = (self.path, self.drops_prefixes);
+        let convert = move |line: &[u8], out: &mut Vec<u8>| {
+            convert(if drops_prefixes { without_prefix(line) } else { line }, out)
+        };
         let lines = BufReader::new(self.into_reader());
         Text::of(path, Box::new(Converted { lines, convert, ready: Cursor::default() }))
     }
@@ -57,7 +76,7 @@ impl<'a> Text<'a> {
     }
 
     fn of(path: &'a Path, rest: Box<dyn Read>) -> Result<Self> {
-        let mut text = Text { path, block: Vec::new(), rest, has_ended: false };
+        let mut text = Text { path, block: Vec::new(), rest, has_ended: false, drops_prefixes: false };
         // The first lines may be long, as when one stores a large value.
         while !text.has_ended && text.block.len() <= LONGEST_LINE && split(&text.block).nth(10).is_none() {
             text.read_block()?;
@@ -85,37 +104,41 @@ impl<'a> Text<'a> {
 
     /// The first lines that say something.
     pub fn head(&self) -> Vec<Line<'_>> {
-        let end = self.whole_lines();
-        (1..)
-            .zip(split(&self.block[..end]))
-            .filter(|(_, line)| says_something(line))
-            .take(HEAD_LINES)
-            .collect()
+        (1..).zip(self.lines()).filter(|(_, line)| says_something(line)).take(HEAD_LINES).collect()
     }
 
-    /// Gives `read` every line from number `first` on that says something.
+    /// The whole lines of the current block.
+    fn lines(&self) -> impl Iterator<Item = &[u8]> {
+        split(&self.block[..self.whole_lines()])
+            .map(|line| if self.drops_prefixes { without_prefix(line) } else { line })
+    }
+
+    /// Gives `read` every line from number `first` on that says something. The caller must [`tolerate`] those that it skips.
     pub fn read_lines(
         &mut self,
         first: u64,
         mut read: impl FnMut(Line<'_>) -> Result<(), Fault>,
-    ) -> Result<Skipped> {
-        let (mut number, mut good, mut skipped) = (0, 0, Skipped::default());
+    ) -> Result<Tally> {
+        let (mut number, Tally { mut good, mut skipped, mut unused }) = (0, Tally::default());
         loop {
             self.read_block()?;
-            let end = self.whole_lines();
-            for line in split(&self.block[..end]) {
+            for line in self.lines() {
                 number += 1;
-                if number < first || !says_something(line) {
-                    continue;
-                }
-                match read((number, line)) {
+                let outcome = match line {
+                    _ if number >= first && says_something(line) => read((number, line)),
+                    STANDARD_ERROR => Err(Fault::Unused("line(s) of standard error")),
+                    [b'#', b' ', ..] => Err(Fault::Unused("comment(s)")),
+                    _ => Err(Fault::Ignore),
+                };
+                match outcome {
                     Ok(()) => good += 1,
+                    Err(Fault::Unused(what)) => unused.add(1, what),
                     Err(Fault::Ignore) => {}
                     Err(Fault::Refuse(cause)) => return Err(self.error_at(number, cause)),
                     Err(Fault::Skip(cause)) => skipped.add(1, number, cause),
                 }
             }
-            self.block.drain(..end);
+            self.block.drain(..self.whole_lines());
             if self.block.len() > LONGEST_LINE {
                 return Err(self.error_at(number + 1, TOO_LONG));
             }
@@ -123,7 +146,7 @@ impl<'a> Text<'a> {
                 break;
             }
         }
-        tolerate(self.path, skipped, good)
+        Ok(Tally { good, skipped, unused })
     }
 
     fn read_block(&mut self) -> Result<()> {
@@ -169,7 +192,12 @@ fn decoded(path: &Path) -> io::Result<Box<dyn Read>> {
     let bytes: Box<dyn Read> = match magic[..] {
         [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(file)),
         // A frame of data, or the one that pzstd puts first.
-        [0x28, 0xb5, 0x2f, 0xfd] | [0x50, 0x2a, 0x4d, 0x18] => Box::new(zstd::Decoder::new(file)?),
+        [0x28, 0xb5, 0x2f, 0xfd] | [0x50, 0x2a, 0x4d, 0x18] => {
+            let mut decoder = zstd::Decoder::new(file)?;
+            // Published traces are packed with `--long=31`.
+            decoder.window_log_max(if usize::BITS < 64 { 30 } else { 31 })?;
+            Box::new(decoder)
+        }
         _ => Box::new(file),
     };
     Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)))

@@ -62,6 +62,12 @@ pub(super) fn is_missing(cell: &[u8]) -> bool {
     NO_DATA.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(cell))
 }
 
+/// The number in a cell such as `>10 s`, which a dashboard shows for all that is beyond its scale.
+pub(super) fn without_bound(cell: &[u8]) -> &[u8] {
+    let signs = [">=", "<=", ">", "<", "≥", "≤"];
+    signs.iter().find_map(|sign| cell.strip_prefix(sign.as_bytes())).map_or(cell, <[u8]>::trim_ascii_start)
+}
+
 /// A value such as `1200`, `1.2K req/s`, `85%` or `40 ms`.
 pub(super) fn amount(cell: &[u8], notation: Notation) -> Option<(f64, Option<Measure>)> {
     let (number, rest) = notation.read(cell)?;
@@ -86,7 +92,7 @@ fn in_any_notation(cell: &[u8]) -> Option<(f64, Option<Measure>)> {
 
 /// Whether a series could have this cell.
 pub(super) fn is_amount(cell: &[u8]) -> bool {
-    is_missing(cell) || in_any_notation(cell.strip_prefix(b"-").unwrap_or(cell)).is_some()
+    is_missing(cell) || in_any_notation(cell.strip_prefix(b"-").unwrap_or(without_bound(cell))).is_some()
 }
 
 pub(super) fn is_rate(cell: &[u8]) -> bool {

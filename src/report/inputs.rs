@@ -2,25 +2,29 @@
 
 use super::number;
 use crate::scenario::{Incident, Scenario};
-use crate::traffic::{Rates, Skipped, Trace};
+use crate::traffic::{Rates, Skipped, Trace, Unused, UnusedKind};
 use serde_json::Value;
 
-/// How a scenario's trace or rate file was read, and then anything that was left out of it.
+/// One line for each file of a scenario, which says how it was read and what was left out of it.
 pub(super) fn about_file(scenario: &Scenario) -> Vec<String> {
     let traffic = &scenario.traffic;
-    let of_trace = traffic.recording.as_deref().filter(|_| traffic.trace.is_some()).map(about_trace);
-    let mut sentences = of_trace.or(traffic.rates.as_deref().map(about_rates)).unwrap_or_default();
-    sentences.extend(scenario.incident().map(about_incident).unwrap_or_default());
-    sentences
+    let of_trace = traffic.recording.as_deref().filter(|_| traffic.trace.is_some()).map(|trace| {
+        let is_replayed = |kind| scenario.recording_of(kind).is_some();
+        let is_replaced = trace.absent.is_some() && !(1..=scenario.classes.len()).any(is_replayed);
+        let replaced = " The reads of absent keys are not replayed, since the scenario has a class of its own for those.";
+        about_trace(trace) + if is_replaced { replaced } else { "" }
+    });
+    let of_traffic = of_trace.or(traffic.rates.as_deref().map(about_rates));
+    of_traffic.into_iter().chain(scenario.incident().map(about_incident)).collect()
 }
 
-fn about_incident(incident: &Incident) -> Vec<String> {
+fn about_incident(incident: &Incident) -> String {
     let (length, step) = ((incident.end() - incident.start).to_digits(3), incident.step.to_digits(3));
     let start = incident.run_started.map(|at| format!(" The run starts at {}.", at.strftime("%F %T")));
     let (series, start) = (incident.readings.join(", "), start.unwrap_or_default());
-    let read = format!("The observed file was read as {length} in buckets of {step}, with {series}.{start}");
-    let skipped = skipped_lines(incident.skipped).map(|it| it.replacen("traffic", "observed", 1));
-    [read].into_iter().chain(skipped).collect()
+    format!("The observed file was read as {length} in buckets of {step}, with {series}.{start}")
+        + &bounds(incident.bounds)
+        + &left_out("observed", &incident.unused, incident.skipped)
 }
 
 /// A report's JSON, with `read_as` and `skipped_lines` if it has a trace or rate file.
@@ -32,51 +36,67 @@ pub(super) fn with_file(mut json: Value, scenario: &Scenario) -> Value {
     json
 }
 
-pub(super) fn about_trace(trace: &Trace) -> Vec<String> {
+pub(super) fn about_trace(trace: &Trace) -> String {
     let origin = &trace.origin;
-    let [reads, keys, writes] =
-        [(trace.reads(), "read"), (trace.reads_by_rank().len() as u64, "key"), (trace.writes(), "write")]
-            .map(|(count, noun)| counted(count, noun));
+    let size = |trace: &Trace, key| {
+        let reads = counted(trace.reads(), if origin.hides_writes { "request" } else { "read" });
+        format!("{reads} of {}", counted(trace.reads_by_rank().len() as u64, key))
+    };
     let classes = match origin.classes.len() {
         0 | 1 => String::new(),
         classes => format!(" in {classes} patterns"),
     };
-    let absent = match origin.absent.iter().copied().map(u64::from).sum() {
-        0 => String::new(),
-        reads => {
-            format!(", {} of {}", counted(reads, "read"), counted(origin.absent.len() as u64, "absent key"))
-        }
+    let absent =
+        trace.absent.as_ref().map(|absent| format!(", {}", size(absent, "absent key"))).unwrap_or_default();
+    let writes = match origin.hides_writes {
+        true => ". It does not tell reads from writes, so all count as reads".into(),
+        false => format!(", and {}", counted(trace.writes(), "write")),
     };
-    let (format, length) = (&origin.format, trace.length());
-    let read = format!(
-        "The traffic file was read as {format}: {length}, {reads} of {keys}{classes}{absent}, and {writes}."
-    );
-    [read].into_iter().chain(skipped_lines(origin.skipped)).collect()
+    let (format, length, reads) = (&origin.format, trace.length(), size(trace, "key"));
+    format!("The traffic file was read as {format}: {length}, {reads}{classes}{absent}{writes}.")
+        + &left_out("traffic", &origin.unused, origin.skipped)
 }
 
-pub(super) fn about_rates(rates: &Rates) -> Vec<String> {
+pub(super) fn about_rates(rates: &Rates) -> String {
     let Rates { format, bucket, period, .. } = rates;
     let (length, requests) = (rates.length().to_digits(3), number(rates.requests()));
-    let read = format!(
+    let mut line = format!(
         "The traffic file was read as {format}, with values per {period}: {length} in buckets of {}, and {requests} requests.",
         bucket.to_digits(3)
     );
-    let missing = (rates.missing > 0).then(|| {
-        format!(
-            "Buckets of the rate file with no value: {}. Straight lines bridge the gaps.",
-            number(rates.missing as f64)
-        )
-    });
-    [read].into_iter().chain(skipped_lines(rates.skipped)).chain(missing).collect()
+    if rates.missing > 0 {
+        let missing = number(rates.missing as f64);
+        line +=
+            &format!(" Buckets of the rate file with no value: {missing}. Straight lines bridge the gaps.");
+    }
+    line + &bounds(rates.bounds) + &left_out("traffic", &rates.unused, rates.skipped)
 }
 
-fn skipped_lines(skipped: Skipped) -> Option<String> {
-    let (line, cause) = skipped.first?;
-    let first = if skipped.lines > 1 { "first " } else { "" };
-    Some(format!(
-        "Skipped {} of the traffic file, {first}line {line}: {cause}.",
-        counted(skipped.lines, "line")
-    ))
+fn bounds(cells: u64) -> String {
+    match cells {
+        0 => String::new(),
+        _ => format!(" In {} with > or <, the bound is taken for the value.", counted(cells, "cell")),
+    }
+}
+
+/// What was not used, and what could not be read. Each sentence starts with a space.
+fn left_out(file: &str, unused: &Unused, skipped: Skipped) -> String {
+    let part = |UnusedKind { what, count, names }: &UnusedKind| {
+        let counted =
+            format!("{} {}", number(*count as f64), what.replace("(s)", if *count == 1 { "" } else { "s" }));
+        match names.split_at(names.len().min(Unused::MOST_NAMES)) {
+            ([], _) => counted,
+            (first, []) => format!("{counted} ({})", first.join(", ")),
+            (first, _) => format!("{counted} ({} and more)", first.join(", ")),
+        }
+    };
+    let parts: Vec<String> = unused.0.iter().map(part).collect();
+    let mut text = if parts.is_empty() { String::new() } else { format!(" Not used: {}.", parts.join("; ")) };
+    if let Some((line, cause)) = skipped.first {
+        let (lines, first) = (counted(skipped.lines, "line"), if skipped.lines > 1 { "first " } else { "" });
+        text += &format!(" Skipped {lines} of the {file} file, {first}line {line}: {cause}.");
+    }
+    text
 }
 
 /// Such as "1 key" or "1,200 keys".

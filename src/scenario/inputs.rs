@@ -18,6 +18,14 @@ impl Scenario {
         recording.as_ref().map(|trace| trace.skipped()).or(rates.as_ref().map(|rates| rates.skipped))
     }
 
+    /// The recorded requests of the class or page with this number, if they are replayed. The main class is 0.
+    pub(crate) fn recording_of(&self, kind: usize) -> Option<&Trace> {
+        match kind.checked_sub(1) {
+            None => self.traffic.recording.as_deref(),
+            Some(class) => self.traffic.absent_reads_for(self.classes.get(class)?),
+        }
+    }
+
     /// A copy that names its traffic file from `folder`, so that both can be committed and moved together.
     pub(crate) fn saved_in(&self, folder: &Path) -> Scenario {
         let mut copy = self.clone();
@@ -98,9 +106,15 @@ impl Scenario {
             // It may come from no file.
             new.recording.clone_from(&was.recording);
         }
-        let from_old_file = was.absent_class();
-        self.classes.retain(|class| Some(class) != from_old_file.as_ref());
+        let replayed = self.classes.iter().position(|class| was.absent_reads_for(class).is_some());
+        let replayed = replayed.map(|place| (place, self.classes.remove(place)));
+        let others = self.classes.len();
         self.read_inputs()?;
+        // The class of absent keys follows the trace in its size, and keeps its place and whatever else was set for it.
+        if let Some((place, class)) = replayed.filter(|_| self.classes.len() > others) {
+            let Class { rps, keys, zipf, .. } = self.classes.remove(others);
+            self.classes.insert(place, Class { rps, keys, zipf, ..class });
+        }
         if !states_duration && was.own_length() == Some(old.duration) && !was.looped {
             self.duration = self.traffic.own_length().unwrap_or(self.duration);
         }
@@ -127,15 +141,15 @@ const ABSENT: &str = "absent";
 impl Class {
     /// The requests of a trace that were answered with "no such key", as a class of their own.
     pub(crate) fn absent_in(trace: &Trace, length: Time) -> Option<Class> {
-        let reads = Some(&trace.origin.absent).filter(|reads| !reads.is_empty())?;
-        let Zipf { keys, exponent: zipf, .. } = trace.absent_zipf().clone();
-        let rps = reads.iter().copied().map(f64::from).sum::<f64>() / length.as_secs();
+        let absent = trace.absent.as_ref()?;
+        let Zipf { keys, exponent: zipf, .. } = absent.plain_zipf().clone();
+        let rps = absent.reads() as f64 / length.as_secs();
         // Names that never repeat imply any number of keys.
         Some(Class {
             name: ABSENT.into(),
             kind: ClassKind::Absent,
             rps,
-            keys: keys.min(1_000_000),
+            keys: keys.min(1_000_000).max(absent.reads_by_rank().len() as u32),
             zipf,
             ..Class::default()
         })
@@ -145,6 +159,13 @@ impl Class {
 impl Traffic {
     fn absent_class(&self) -> Option<Class> {
         Class::absent_in(self.recording.as_ref()?, self.own_length()?)
+    }
+
+    /// The trace's reads of absent keys, if this class stands for them. One with a rate or keys of its own does not.
+    fn absent_reads_for(&self, class: &Class) -> Option<&Trace> {
+        let (reads, own) = (self.recording.as_ref()?.absent.as_deref()?, self.absent_class()?);
+        ((&class.name, class.kind, class.rps, class.keys) == (&own.name, own.kind, own.rps, own.keys))
+            .then_some(reads)
     }
 
     fn own_length(&self) -> Option<Time> {

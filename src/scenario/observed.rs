@@ -2,7 +2,7 @@
 
 use crate::engine::Time;
 use crate::schema::keys;
-use crate::traffic::Skipped;
+use crate::traffic::{Skipped, Unused};
 use jiff::civil::DateTime;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -51,6 +51,9 @@ pub(crate) struct Incident {
     /// How each series was read, in a few words.
     pub readings: Vec<String>,
     pub skipped: Skipped,
+    pub unused: Unused,
+    /// How many cells only gave a bound, such as `>10 s`, and were read as that bound.
+    pub bounds: u64,
 }
 
 impl Incident {

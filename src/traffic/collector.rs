@@ -1,14 +1,16 @@
 //! Makes a trace from requests that come in any order.
 
-use super::numbers::{Numbers, Slot};
+use super::numbers::Numbers;
 use super::origin::Origin;
 use super::trace::{Packed, Record, Trace};
 use crate::engine::{Time, hours, secs};
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 const NO_RANK: u32 = u32::MAX;
+/// Added to the rank of an absent key. No trace has so many keys.
+const ABSENT: u32 = 1 << 30;
 
 /// What becomes of a key.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,6 +23,8 @@ pub(crate) enum Placed {
 #[derive(Default)]
 pub(crate) struct Collector {
     numbers: Numbers,
+    /// Takes the place of `numbers` once all keys are known.
+    names: Vec<u32>,
     /// The hour of the latest request, which the next one is likely to be in.
     current: (Time, Vec<Packed>),
     other_hours: BTreeMap<Time, Vec<Packed>>,
@@ -29,7 +33,7 @@ pub(crate) struct Collector {
 
 impl Collector {
     pub fn keys(&self) -> usize {
-        self.numbers.count()
+        self.numbers.count() + self.names.len()
     }
 
     /// Has the CPU fetch what [`number`](Collector::number) will need, so that memory misses overlap.
@@ -42,6 +46,18 @@ impl Collector {
     #[inline]
     pub fn number(&mut self, fingerprint: u64) -> u32 {
         self.numbers.of(fingerprint)
+    }
+
+    /// Frees the memory that numbering takes. No new key may come afterwards.
+    pub fn close(&mut self) {
+        if self.names.is_empty() {
+            self.names = std::mem::take(&mut self.numbers).into_names();
+        }
+    }
+
+    /// A hash of a key's name. The collector must be closed.
+    pub fn name(&self, key: u32) -> u32 {
+        self.names[key as usize]
     }
 
     #[inline]
@@ -61,19 +77,25 @@ impl Collector {
         }
     }
 
-    /// The requests so far, in no order.
-    pub fn records(&self) -> impl Iterator<Item = Record> {
+    /// The requests so far for the keys with these numbers, in no order.
+    pub fn records(&self, keys: RangeInclusive<u32>) -> impl Iterator<Item = Record> {
+        let (first, further) = (*keys.start(), keys.end() - keys.start());
         let hours = self.other_hours.iter().chain([(&self.current.0, &self.current.1)]);
-        hours.flat_map(|(hour, records)| records.iter().map(|record| record.unpack(*hour)))
+        hours.flat_map(move |(hour, records)| {
+            let wanted = records.iter().filter(move |record| record.key().wrapping_sub(first) <= further);
+            wanted.map(|record| record.unpack(*hour))
+        })
     }
 
-    /// Forgets the requests that are not between these times.
-    pub fn keep_within(&mut self, (first, last): (Time, Time)) {
+    pub fn len(&self) -> u64 {
+        self.other_hours.values().chain([&self.current.1]).map(|records| records.len() as u64).sum()
+    }
+
+    /// Forgets the requests that fail the test. Their times are cut to the microsecond.
+    pub fn retain(&mut self, mut test: impl FnMut(Record) -> bool) {
         self.turn_to(Time::NEVER);
-        // Records are cut to the microsecond.
-        let span = first.floor_to(crate::engine::micros(1))..=last;
         for (hour, records) in &mut self.other_hours {
-            records.retain(|record| span.contains(&record.unpack(*hour).at));
+            records.retain(|record| test(record.unpack(*hour)));
         }
         self.other_hours.retain(|_, records| !records.is_empty());
     }
@@ -81,7 +103,8 @@ impl Collector {
     /// How often each key was read.
     pub fn reads(&self) -> Vec<u32> {
         let mut reads = vec![0; self.keys()];
-        self.records().for_each(|record| reads[record.key as usize] += u32::from(!record.is_write));
+        self.records(0..=u32::MAX)
+            .for_each(|record| reads[record.key as usize] += u32::from(!record.is_write));
         reads
     }
 
@@ -90,60 +113,69 @@ impl Collector {
         mut self,
         (first, last): (Time, Time),
         place: impl Fn(u32) -> Placed,
-        mut origin: Origin,
+        origin: Origin,
     ) -> Option<Trace> {
-        let reads = self.reads();
+        self.close();
         self.turn_to(Time::NEVER);
-        let mut by_rank = Vec::new();
-        for Slot { name: [name, _], number } in self.numbers.into_slots() {
-            match (place(number), reads[number as usize]) {
+        let (mut present, mut absent, mut ranks) = (Vec::new(), Vec::new(), self.reads());
+        for ((number, reads), name) in (0..).zip(&mut ranks).zip(self.names) {
+            match (place(number), std::mem::replace(reads, NO_RANK)) {
                 (Placed::LeftOut, _) | (_, 0) => {}
-                (Placed::Absent, reads) => origin.absent.push(reads),
-                (Placed::InClass(_), reads) => {
-                    by_rank.push((u64::from(!reads) << 32 | u64::from(name), number))
-                }
+                (Placed::Absent, reads) => absent.push(Ranked { reads, name, number }),
+                (Placed::InClass(_), reads) => present.push(Ranked { reads, name, number }),
             }
         }
-        by_rank.first()?;
-        by_rank.sort_unstable();
-        origin.absent.sort_unstable_by_key(|reads| Reverse(*reads));
-        let mut ranks = reads;
-        ranks.fill(NO_RANK);
-        (0..).zip(&by_rank).for_each(|(rank, (_, number))| ranks[*number as usize] = rank);
-
-        let (zero, mut writes, mut all_writes) = (first.floor_to(secs(1)), 0, 0);
-        let ranked = |(hour, mut records): (Time, Vec<Packed>)| {
+        present.first()?;
+        let zero = first.floor_to(secs(1));
+        let mut without_records = |mut keys: Vec<Ranked>, first_rank: u32, origin: Origin| {
+            keys.sort_unstable_by_key(|key| u64::from(!key.reads) << 32 | u64::from(key.name));
+            (first_rank..).zip(&keys).for_each(|(rank, key)| ranks[key.number as usize] = rank);
+            let class = |key: &Ranked| if let Placed::InClass(class) = place(key.number) { class } else { 0 };
+            Trace {
+                hours: Vec::new(),
+                reads_by_rank: keys.iter().map(|key| key.reads).collect(),
+                class_by_rank: keys.iter().filter(|_| origin.classes.len() > 1).map(class).collect(),
+                all_writes: 0,
+                writes: 0,
+                whole_seconds: !self.has_fractions,
+                span: (first - zero, last - zero),
+                origin,
+                absent: None,
+                zipf: OnceLock::new(),
+                plain_zipf: OnceLock::new(),
+            }
+        };
+        let (mut trace, mut absent) =
+            (without_records(present, 0, origin), without_records(absent, ABSENT, Origin::default()));
+        for (hour, mut records) in self.other_hours {
+            let mut of_absent = Vec::new();
             records.retain_mut(|packed| {
                 let record = packed.unpack(Time::ZERO);
                 let rank = ranks[record.key as usize];
-                *packed = Packed::new(Record { key: rank, ..record });
-                writes += u64::from(record.is_write && rank != NO_RANK);
-                all_writes += u64::from(record.is_write && place(record.key) != Placed::LeftOut);
-                rank != NO_RANK
+                trace.writes += u64::from(record.is_write && rank < ABSENT);
+                trace.all_writes += u64::from(record.is_write && place(record.key) != Placed::LeftOut);
+                *packed = Packed::new(Record { key: rank % ABSENT, ..record });
+                if (ABSENT..NO_RANK).contains(&rank) {
+                    of_absent.push(*packed);
+                }
+                rank < ABSENT
             });
-            records.shrink_to_fit();
-            sort_nearly_sorted(&mut records);
-            (hour - zero, records)
-        };
-        let class =
-            |(_, number): &(u64, u32)| if let Placed::InClass(class) = place(*number) { class } else { 0 };
-        Some(Trace {
-            hours: self.other_hours.into_iter().map(ranked).collect(),
-            reads_by_rank: by_rank.iter().map(|(order, _)| !(order >> 32) as u32).collect(),
-            class_by_rank: if origin.classes.len() > 1 {
-                by_rank.iter().map(class).collect()
-            } else {
-                Vec::new()
-            },
-            all_writes,
-            writes,
-            whole_seconds: !self.has_fractions,
-            span: (first - zero, last - zero),
-            origin,
-            zipf: OnceLock::new(),
-            absent_zipf: OnceLock::new(),
-        })
+            for (trace, mut records) in [(&mut trace, records), (&mut absent, of_absent)] {
+                records.shrink_to_fit();
+                sort_nearly_sorted(&mut records);
+                trace.hours.push((hour - zero, records));
+            }
+        }
+        trace.absent = (absent.reads() > 0).then(|| absent.into());
+        Some(trace)
     }
+}
+
+/// A key that is read. Keys with as many reads are ranked by the hash of their name.
+struct Ranked {
+    reads: u32,
+    name: u32,
+    number: u32,
 }
 
 impl Trace {
@@ -178,8 +210,17 @@ impl Trace {
 fn sort_nearly_sorted(records: &mut [Packed]) {
     let at = |record: &Packed| record.unpack(Time::ZERO).at;
     records.chunk_by_mut(|one, next| at(one) == at(next)).for_each(<[Packed]>::sort_unstable);
-    if !records.is_sorted() {
-        // This merges runs, such as the reads and the writes that were added after them.
-        records.sort();
+    let in_order =
+        records.array_windows().position(|[one, next]| one > next).map_or(records.len(), |at| at + 1);
+    if in_order < records.len() / 2 {
+        return records.sort();
+    }
+    // The rest is mostly the writes of a cache, which are added last. `sort` would borrow half the trace's size for them.
+    let (mut rest, mut end) = (records[in_order..].to_vec(), in_order);
+    rest.sort_unstable();
+    for (still_to_come, record) in rest.into_iter().enumerate().rev() {
+        let place = end - records[..end].iter().rev().take_while(|other| **other > record).count();
+        records.copy_within(place..end, place + still_to_come + 1);
+        (records[place + still_to_come], end) = (record, place);
     }
 }

@@ -21,9 +21,9 @@ mod trace;
 mod zipf;
 
 pub(crate) use collector::{Collector, Placed};
-pub(crate) use origin::Origin;
 #[doc(hidden)]
 pub use origin::Skipped;
+pub(crate) use origin::{Origin, Unused, UnusedKind};
 pub(crate) use picker::Picker;
 pub(crate) use popularity::Popularity;
 pub(crate) use rate::Rate;

@@ -1,6 +1,6 @@
 //! What a file says about traffic, once it has been read.
 
-use super::{Point, Skipped, Trace};
+use super::{Point, Skipped, Trace, Unused};
 use crate::engine::Time;
 use jiff::civil::DateTime;
 use std::fmt;
@@ -46,6 +46,9 @@ pub struct Rates {
     pub missing: u64,
     /// The lines that could not be read.
     pub skipped: Skipped,
+    pub(crate) unused: Unused,
+    /// How many cells only gave a bound, such as `>10K`, and were read as that bound.
+    pub(crate) bounds: u64,
     /// Neither the file nor the user gave the period.
     pub(crate) is_period_guessed: bool,
     /// As a sentence has it. It names no series, since those names often hold addresses.

@@ -31,12 +31,13 @@ impl Packed {
     }
 
     #[inline]
+    pub fn key(self) -> u32 {
+        self.0 as u32 >> 1
+    }
+
+    #[inline]
     pub fn unpack(self, hour: Time) -> Record {
-        Record {
-            at: hour + micros((self.0 >> 32) as i64),
-            key: self.0 as u32 >> 1,
-            is_write: self.0 & 1 == 1,
-        }
+        Record { at: hour + micros((self.0 >> 32) as i64), key: self.key(), is_write: self.0 & 1 == 1 }
     }
 }
 
@@ -56,8 +57,10 @@ pub struct Trace {
     /// Those to keys that are never read too.
     pub(crate) all_writes: u64,
     pub(crate) origin: Origin,
+    /// The reads that were answered with "no such key", on the same clock and with ranks of their own.
+    pub(crate) absent: Option<Box<Trace>>,
     pub(super) zipf: OnceLock<Zipf>,
-    pub(super) absent_zipf: OnceLock<Zipf>,
+    pub(super) plain_zipf: OnceLock<Zipf>,
 }
 
 impl Trace {
@@ -114,9 +117,9 @@ impl Trace {
         self.zipf.get_or_init(|| Zipf::fit(&self.reads_by_rank))
     }
 
-    /// The same for its absent keys, if it has any.
-    pub(crate) fn absent_zipf(&self) -> &Zipf {
-        self.absent_zipf.get_or_init(|| Zipf::fit_plain(&self.origin.absent))
+    /// The same without tiers, as a `[[class]]` needs it.
+    pub(crate) fn plain_zipf(&self) -> &Zipf {
+        self.plain_zipf.get_or_init(|| Zipf::fit_plain(&self.reads_by_rank))
     }
 
     /// Unless it is looped, the traffic before it had many keys that it lacks. Its rare keys are a few of
@@ -137,7 +140,10 @@ impl Trace {
 
 impl PartialEq for Trace {
     fn eq(&self, other: &Trace) -> bool {
-        std::ptr::eq(self, other) || (self.length() == other.length() && self.records().eq(other.records()))
+        std::ptr::eq(self, other)
+            || (self.length() == other.length()
+                && self.records().eq(other.records())
+                && self.absent == other.absent)
     }
 }
 

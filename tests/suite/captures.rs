@@ -4,7 +4,9 @@ use crate::common::{Place, overrides};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Exp1, Zipf};
-use stampede_sim::traffic::Trace;
+use stampede_sim::analysis::fit;
+use stampede_sim::report::Report;
+use stampede_sim::traffic::{ReadOptions, Trace};
 use stampede_sim::{Preset, Result, Scenario};
 use std::path::PathBuf;
 
@@ -110,6 +112,35 @@ impl Saved {
 
 pub fn read(content: impl AsRef<[u8]>) -> Result<Trace> {
     Trace::read(Saved::new(content).path())
+}
+
+pub fn named(change: impl FnOnce(&mut ReadOptions)) -> ReadOptions {
+    let mut options = ReadOptions::default();
+    change(&mut options);
+    options
+}
+
+/// The line that says how a file was read.
+pub fn read_as(content: impl AsRef<[u8]>, options: &ReadOptions) -> Result<String> {
+    Ok(fit(Saved::new(content).path(), options)?.summary().verdict.remove(0))
+}
+
+/// A header, and so many rows.
+pub fn rows(header: &str, count: i64, row: impl Fn(i64) -> String) -> String {
+    (0..count).fold(format!("{header}\n"), |text, nth| text + &row(nth) + "\n")
+}
+
+/// A MONITOR capture of commands, each as a time, a client's port and words.
+pub fn monitor(commands: &[(f64, u32, &str)]) -> String {
+    let line = |(at, port, words): &(f64, u32, &str)| {
+        format!("{:.6} [0 127.0.0.1:{port}] \"{}\"\n", 1.7e9 + at, words.replace(' ', "\" \""))
+    };
+    commands.iter().map(line).collect()
+}
+
+#[track_caller]
+pub fn assert_says(line: &str, words: &str) {
+    assert!(line.contains(words) && !line.contains("secret") && !line.contains('\n'), "{line}");
 }
 
 #[track_caller]

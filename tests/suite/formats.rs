@@ -13,12 +13,6 @@ fn capture(text: &str, options: &ReadOptions) -> Result<Capture> {
     Capture::read(Saved::new(text).path(), options)
 }
 
-fn named(change: impl FnOnce(&mut ReadOptions)) -> ReadOptions {
-    let mut options = ReadOptions::default();
-    change(&mut options);
-    options
-}
-
 #[track_caller]
 fn fitted_rps(text: &str, options: &ReadOptions) -> f64 {
     fit(Saved::new(text).path(), options).unwrap().scenario.traffic.rps.unwrap()
@@ -26,10 +20,6 @@ fn fitted_rps(text: &str, options: &ReadOptions) -> f64 {
 
 fn sample() -> Vec<Request> {
     requests(60, |_| 20.0, 20, 1.0, 0.1)
-}
-
-fn rows(header: &str, count: i64, row: impl Fn(i64) -> String) -> String {
-    (0..count).fold(format!("{header}\n"), |text, nth| text + &row(nth) + "\n")
 }
 
 fn date(seconds: f64) -> String {
@@ -268,8 +258,10 @@ fn a_graph_has_any_measure_and_the_time_at_which_it_began() {
     let graph = Graph::read(saved.path(), &Default::default()).unwrap();
     assert_eq!((graph.started.unwrap().to_string(), graph.bucket), ("2024-01-31T18:00:00".into(), mins(1)));
     let [cpu, p99] = ["cpu", "p99"].map(|name| graph.series(name).unwrap());
-    assert_eq!((cpu.values, cpu.measure), (vec![Some(0.85), None], Some(Measure::Share)));
-    assert_eq!((p99.values, p99.measure), (vec![Some(40.0), Some(1200.0)], Some(Measure::Milliseconds)));
+    let [cpu, p99] =
+        [cpu, p99].map(|series| (series.values.into_values().collect::<Vec<_>>(), series.measure));
+    assert_eq!(cpu, (vec![Some(0.85), None], Some(Measure::Share)));
+    assert_eq!(p99, (vec![Some(40.0), Some(1200.0)], Some(Measure::Milliseconds)));
 }
 
 #[test]

@@ -33,6 +33,10 @@ mod fluid;
 mod formats;
 mod lanes;
 mod layers;
+#[cfg(feature = "capture")]
+mod left_out;
+#[cfg(feature = "capture")]
+mod logs;
 mod measured_libraries;
 mod measured_redis;
 #[cfg(feature = "capture")]

@@ -25,6 +25,8 @@ struct App {
     query_us: i64,
     /// At 0, each request has one of its own.
     connections: usize,
+    /// How long a waiter sleeps before each of its polls, given how many it has made.
+    poll_us: Option<fn(u32) -> i64>,
 }
 
 const LOOK_ASIDE: App = App {
@@ -37,6 +39,7 @@ const LOOK_ASIDE: App = App {
     fresh_us: 4_000_000,
     query_us: 50_000,
     connections: 3,
+    poll_us: None,
 };
 
 const LOCKING: App = App {
@@ -115,6 +118,11 @@ impl App {
             }
             if let Some(waiting) = self.while_waiting.filter(|_| !stores.is_empty()) {
                 commands.send(now + 10, connection(), waiting, &name);
+                let (mut at, mut polls) = (now, 0);
+                while let Some(sleep) = self.poll_us.filter(|_| at < stores[0]) {
+                    (at, polls) = (at + sleep(polls), polls + 1);
+                    commands.send(at, connection(), self.read, &name);
+                }
             } else {
                 commands.send(now + 10, connection(), self.before_load, &name);
                 commands.send(now + self.query_us, connection(), self.store, &name);
@@ -204,6 +212,48 @@ fn locks_and_companions_are_not_data() {
     let store = &["SET product:# v EX 4", "SET created:product:# 9 EX 4"];
     let fit = App { read: &["MGET product:# created:product:#"], store, ..LOOK_ASIDE }.assert_found("naive");
     assert!(fit.to_toml().contains("40 keys stored beside other values"));
+}
+
+#[test]
+fn polls_and_second_reads_are_no_new_requests() {
+    let reads_again = App { before_load: &["SET lock:product:# t NX PX 10000", "GET product:#"], ..LOCKING };
+    let sleeps: [fn(u32) -> i64; 3] =
+        [|_| 10_000, |_| 100_000, |polls| (5000 << polls) + i64::from(polls * 7919 % 3000)];
+    for (keys, rps, query_us) in [(40, 200.0, 200_000), (1, 300.0, 400_000)] {
+        let sent = requests(40, |_| rps, keys, 1.0, 0.0).len() as f64;
+        let polling = sleeps.map(|sleep| App { poll_us: Some(sleep), ..reads_again });
+        for app in polling.into_iter().chain([reads_again, App { poll_us: Some(sleeps[0]), ..LOCKING }]) {
+            let trace = read(App { keys, rps, query_us, ..app }.run(40).text()).unwrap();
+            assert_near(trace.reads() as f64, sent, 0.02);
+        }
+        assert_eq!(read(App { keys, rps, query_us, ..LOCKING }.run(40).text()).unwrap().reads() as f64, sent);
+    }
+}
+
+#[test]
+fn a_spike_that_meets_a_load_is_no_poll() {
+    for poll_us in [None, Some((|_| 20_000) as fn(u32) -> i64)] {
+        let mut commands = App { keys: 1, rps: 200.0, query_us: 200_000, poll_us, ..LOCKING }.run(60);
+        let stored = commands.0.iter().filter(|it| it.2.starts_with("SET product")).nth(5).unwrap().0;
+        for nth in 0..5000 {
+            let polls = (stored - 190_000 + nth..stored + 20_000).step_by(20_000);
+            polls
+                .take(if poll_us.is_some() { usize::MAX } else { 1 })
+                .for_each(|at| commands.send(at, 1, LOCKING.read, "1"));
+        }
+        let spike =
+            read(commands.text()).unwrap().reads() as f64 - requests(60, |_| 200.0, 1, 1.0, 0.0).len() as f64;
+        assert!(if poll_us.is_some() { spike > 4500.0 } else { spike == 5000.0 }, "{spike}");
+    }
+}
+
+/// Its rules come from a sample of its keys.
+#[test]
+#[ignore = "reads a million commands"]
+fn a_large_capture_is_counted_whole() {
+    let store = &["SET product:# v EX 4", "SET made:product:# 9 EX 4", "DEL lock:product:#"];
+    let app = App { keys: 20_000, rps: 8000.0, read: &["MGET product:# made:product:#"], store, ..LOCKING };
+    assert!(app.assert_found("mutex").to_toml().contains("keys stored beside other values"));
 }
 
 #[test]

@@ -3,8 +3,8 @@
 
 use crate::common::{Place, assert_near, in_repository, overrides};
 use stampede_sim::analysis::sweep::{Grid, Vary};
-use stampede_sim::report::Report;
 use stampede_sim::report::chart::{Chart, Series};
+use stampede_sim::report::{Report, full_summary};
 use stampede_sim::{At, Metric, Result, Scenario, mins, run, secs};
 
 /// One key is flushed at 23:59:50, and its load takes 3 s, during which its 1,000 requests a second wait for 2 s.
@@ -104,6 +104,24 @@ fn units_are_read_or_asked_for() {
         let error = read(dashboard, changes).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
+}
+
+#[test]
+fn cells_that_are_bounds_or_unreadable_are_named() {
+    let said = |dashboard: String| {
+        let scenario = read(&dashboard, &[]).unwrap();
+        (error(&scenario), full_summary(&run(&scenario).unwrap()).verdict.join("\n"))
+    };
+    let (error, line) = said(DASHBOARD.replace("2 s", ">2 s"));
+    assert!(
+        error < 0.005 && line.contains("In 1 cell with > or <, the bound is taken for the value"),
+        "{line}"
+    );
+    let (_, line) = said(DASHBOARD.replace("2 s", "timeout").replace("15%", ""));
+    assert!(
+        line.contains("Not used: 2 buckets with no value. Skipped 1 line of the observed file, line 3"),
+        "{line}"
+    );
 }
 
 #[test]

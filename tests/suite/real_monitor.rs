@@ -59,6 +59,7 @@ fn real_libraries_give_back_their_parameters() {
         ("rails-race", "rails"),
         ("dogpile", "mutex"),
         ("django", "naive"),
+        ("polling", "mutex"),
         ("symfony", "xfetch-inline"),
     ];
     for (library, preset) in libraries {
@@ -80,6 +81,17 @@ fn real_libraries_give_back_their_parameters() {
         assert!(loads.captured.unwrap().abs_diff(true_loads) <= 1, "{loads:?} against {true_loads}");
         assert_near(loads.fitted.mean, true_loads as f64, 0.1);
     }
+}
+
+#[test]
+fn a_real_mutex_s_polls_and_second_reads_are_taken_out() {
+    let capture = in_repository("tests/data/monitor/polling.log.gz");
+    let [sent, gets] =
+        ["\"ECHO\" \"request\"", "\"GET\""].map(|words| text_of(&capture).matches(words).count() as f64);
+    let found = stampede_sim::traffic::Trace::read(&capture).unwrap().reads() as f64;
+    println!("{sent} requests sent {gets} GETs, and {found} are counted.");
+    assert!(gets > 1.07 * sent);
+    assert_near(found, sent, 0.01);
 }
 
 /// A process that ends with the test.

@@ -3,7 +3,7 @@
 use crate::binary::{STAMPEDE, finish};
 use crate::common::{Place, contents};
 use std::fs;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 const SHOP: &str = "duration = '5s'\nruns = 2\ntraffic.rps = 50\ncache.ttl = '2s'\napp.instances = 1\n\
                     db = { query = '10ms', cores = 8, pool = 10 }\nlimits.failed = 0\n";
@@ -80,6 +80,27 @@ fn a_result_that_was_killed_as_it_moved_in_is_finished_by_the_next() {
     place.run("fit reads.csv --csv-only --out out", 0);
     assert_eq!(place.read("out/runs.csv"), runs);
     assert!(contents(&place.path("out")).keys().all(|name| !name.contains("kept") && !name.starts_with('.')));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_waits_while_the_files_change_places() {
+    for signal in ["-INT", "-TERM"] {
+        let place = shop();
+        place.run(RUN, 0);
+        // The command reads the list of its old files just before it replaces them, and a pipe holds it up there.
+        let pipe = place.path("out/result-files.csv");
+        fs::remove_file(&pipe).unwrap();
+        finish(Command::new("mkfifo").arg(&pipe), 0);
+        let mut command = place.command(&format!("{RUN} --set seed=2"));
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let writer = fs::File::options().write(true).open(&pipe).unwrap();
+        finish(Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]), 0);
+        fs::remove_file(&pipe).unwrap();
+        drop(writer);
+        assert!(child.wait().unwrap().success(), "{signal}");
+        assert!(place.read("out/resolved.toml").contains("seed = 2") && pipe.is_file());
+    }
 }
 
 #[test]

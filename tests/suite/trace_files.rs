@@ -29,14 +29,6 @@ fn counts(text: &str) -> (Vec<u32>, u64) {
     (trace.reads_by_rank().to_vec(), trace.writes())
 }
 
-/// Commands as a time, a client's port and words.
-fn monitor(commands: &[(f64, u32, &str)]) -> String {
-    let line = |(at, port, words): &(f64, u32, &str)| {
-        format!("{:.6} [0 127.0.0.1:{port}] \"{}\"\n", 1.7e9 + at, words.replace(' ', "\" \""))
-    };
-    commands.iter().map(line).collect()
-}
-
 #[test]
 fn a_trace_has_the_times_keys_and_kinds_that_were_written() {
     let (sample, mut ranks) = (sample(), HashMap::new());

@@ -117,7 +117,7 @@ fn add_classes(scenario: &mut Scenario, whole: &Trace, traces: &[Arc<Trace>]) {
             ["cache.ttl", "db.query"].map(String::from)
         } else {
             let (name, Zipf { keys, exponent: zipf, .. }) =
-                (format!("keys-{}", place + 1), Zipf::fit_plain(trace.reads_by_rank()));
+                (format!("keys-{}", place + 1), trace.plain_zipf().clone());
             let paths = ["ttl", "query"].map(|key| format!("class.{name}.{key}"));
             let (ttl, query) = (ttl.or(Some(secs(60))), query.or(Some(scenario.db.query)));
             let rps = to_digits(trace.reads() as f64 / seconds, 4);

@@ -69,7 +69,10 @@ pub fn perform(args: &Args) -> Result<ExitCode> {
     };
     let mut fit =
         analysis::fit(&args.file, &options).map_err(|error| match error.key().and_then(option_for) {
-            Some(option) => Error::in_file(&args.file, format!("--{option} {}", error.message())),
+            Some(option) => {
+                let message = error.message().replace("name its `key_column`", "name its keys with --key");
+                Error::in_file(&args.file, format!("--{option} {message}"))
+            }
             None => error,
         })?;
     fit.shows_keys = args.show_keys;

@@ -1,7 +1,8 @@
 //! Where a verb's results go, and in which forms.
 
 use crate::terminal;
-use signal_hook::{consts::SIGINT, flag};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 use stampede_sim::report::{Folder, Report};
 use stampede_sim::{Error, Result};
 use std::path::{Path, PathBuf};
@@ -38,9 +39,11 @@ impl Output {
         if !self.csv_only {
             staged.write_page(report, self.png)?;
         }
-        // Ctrl-C does nothing for the moment in which the files change places.
+        // Ctrl-C and `kill` do nothing for the moment in which the files change places.
         let is_saved = Arc::new(AtomicBool::new(false));
-        flag::register_conditional_default(SIGINT, is_saved.clone()).map_err(Error::new)?;
+        for signal in [SIGINT, SIGTERM] {
+            flag::register_conditional_default(signal, is_saved.clone()).map_err(Error::new)?;
+        }
         staged.commit(verb)?;
         is_saved.store(true, Ordering::SeqCst);
         Ok(())

@@ -1,13 +1,15 @@
 //! What a capture shows of one class of keys.
 
-use super::episodes::{Episode, Episodes};
+use super::episodes::{Episode, Episodes, extension_ttl};
 use super::history::{AT_THE_START, History, LONGEST_LOAD, quantile};
+use super::repeats::Repeats;
 use super::roles::Locks;
 use super::{freshness, query_time};
-use crate::capture::entry::Action;
+use crate::capture::action::Action;
 use crate::capture::patterns::Usage;
 use crate::engine::{Delay, Time, micros, secs};
 use crate::traffic::{Freshness, Protection, SeenClass};
+use std::cmp::Reverse;
 
 /// Fewer loads say too little about how they vary.
 const LOADS_FOR_A_TAIL: usize = 50;
@@ -23,67 +25,142 @@ enum Cause {
     Write,
 }
 
-/// Adds the class's changes of data to `writes`.
-pub(super) fn study(
-    pattern: &str,
-    usage: Usage,
-    histories: &[History<'_>],
-    locks: &Locks,
+/// A class of keys. Its rules come from a sample of its keys, and all keys are then counted by those rules, some at a time.
+pub(super) struct Class {
+    rules: Rules,
+    repeats: Repeats,
+    /// The median time of a load.
+    typical_load: Option<Time>,
+    /// The reads of keys that were missing when the capture began.
+    reads_of_cold: u64,
+    seen: SeenClass,
+}
+
+/// What tells the loads of a class from its writes.
+struct Rules {
     span: (Time, Time),
-    writes: &mut Vec<(Time, u32)>,
-) -> SeenClass {
-    let (episodes, length) = (Episodes::of(histories, locks, span), span.1 - span.0);
-    let is_look_aside = episodes.are_look_aside();
-    let candidates: Vec<&Episode<'_>> = episodes.all.iter().filter(|_| is_look_aside).collect();
-    let typical = quantile(&query_time::samples(&candidates, length), 0.5);
-    let freshness = freshness::of(&episodes.all, typical, is_look_aside);
+    extension: Option<Time>,
+    is_look_aside: bool,
+    freshness: Freshness,
+    /// A first estimate of a load's time, from all stores.
+    query: Option<Time>,
+    /// Whether its values are read and saved again at will, as sessions are.
+    is_rewritten: bool,
+}
 
-    let cause =
-        |episode| if is_look_aside { cause(episode, freshness, typical, span.0) } else { Cause::Write };
-    let causes: Vec<(&Episode<'_>, Cause)> =
-        episodes.all.iter().map(|episode| (episode, cause(episode))).collect();
-    let count = |test: &dyn Fn(&Episode<'_>, Cause) -> bool| {
-        causes.iter().filter(|(e, cause)| test(e, *cause)).count()
-    };
-    let unexplained =
-        count(&|episode, cause| episode.previous.is_some() && matches!(cause, Cause::Read | Cause::Write));
-    let is_rewritten = unexplained >= 5
-        && 5 * unexplained > count(&|episode, cause| episode.is_first && cause == Cause::Read)
-        && unexplained > count(&|_, cause| matches!(cause, Cause::Expiry | Cause::EarlyRefresh));
-    let is_load = |cause| cause != Cause::Write && !(is_rewritten && cause == Cause::Read);
-    let loads: Vec<&Episode<'_>> =
-        causes.iter().filter(|(_, cause)| is_load(*cause)).map(|(episode, _)| *episode).collect();
+/// What the keys that were counted add to a trace and take from it, each with its time and key.
+#[derive(Default)]
+pub(super) struct Corrections {
+    pub writes: Vec<(Time, u32)>,
+    /// Reads by a request that had read the key already.
+    pub repeats: Vec<(Time, u32)>,
+}
 
-    let stores = causes.iter().filter(|(_, cause)| !is_load(*cause)).flat_map(|(episode, _)| episode.changes);
-    let changes = stores.filter(|change| change.is_store()).chain(episodes.others.iter().copied());
-    let deletes = changes.clone().filter(|change| change.action == Action::Delete).count() as u64;
-    writes.extend(changes.clone().map(|change| (change.at, change.key)));
+impl Rules {
+    fn cause(&self, episode: &Episode<'_>) -> Cause {
+        if self.is_look_aside {
+            cause(episode, self.freshness, self.query, self.span.0)
+        } else {
+            Cause::Write
+        }
+    }
 
-    let has_fractions =
-        histories.iter().flat_map(History::stores).any(|store| store.at != store.at.floor_to(secs(1)));
-    let times = if has_fractions { query_time::samples(&loads, length) } else { Vec::new() };
-    let typical = quantile(&times, 0.5);
-    let early = count(&|_, cause| cause == Cause::EarlyRefresh);
-    let herds = loads.iter().map(|load| (load.stores, std::cmp::Reverse(load.first().at - span.0)));
-    let missed_at_once = |load: &&&Episode<'_>| {
-        load.is_first
-            && typical
-                .zip(load.history.reads.first())
-                .is_some_and(|(query, read)| load.first().at - *read <= query * 3)
-    };
-    let reads_of_cold: usize = loads.iter().filter(missed_at_once).map(|load| load.history.reads.len()).sum();
-    SeenClass {
-        pattern: pattern.into(),
-        reads: usage.reads,
-        freshness,
-        query: delay(&times).map(|delay| (delay, times.len())),
-        loads: loads.iter().map(|load| u64::from(load.stores)).sum(),
-        expiries: loads.len() as u64,
-        worst_herd: herds.max().map_or((0, Time::ZERO), |(stores, at)| (stores, at.0)),
-        protection: if has_fractions { protection(&loads, early, typical) } else { Protection::Unknown },
-        began_cold: reads_of_cold as f64 >= 0.9 * usage.reads as f64,
-        updates: changes.count() as u64 - deletes,
-        deletes,
+    fn is_load(&self, episode: &Episode<'_>) -> bool {
+        match self.cause(episode) {
+            Cause::Expiry | Cause::EarlyRefresh => true,
+            Cause::Read => !self.is_rewritten,
+            Cause::Write => false,
+        }
+    }
+}
+
+impl Class {
+    pub fn learn(
+        pattern: &str,
+        usage: Usage,
+        sample: &[History<'_>],
+        locks: &Locks,
+        span: (Time, Time),
+    ) -> Class {
+        let (extension, length) = (extension_ttl(sample), span.1 - span.0);
+        let episodes = Episodes::of(sample, extension, locks, span);
+        let is_look_aside = episodes.are_look_aside();
+        let candidates: Vec<&Episode<'_>> = episodes.all.iter().filter(|_| is_look_aside).collect();
+        let query = quantile(&query_time::samples(&candidates, length), 0.5);
+        let freshness = freshness::of(&episodes.all, query, is_look_aside);
+        let mut rules = Rules { span, extension, is_look_aside, freshness, query, is_rewritten: false };
+
+        let causes: Vec<(&Episode<'_>, Cause)> =
+            episodes.all.iter().map(|episode| (episode, rules.cause(episode))).collect();
+        let count = |test: &dyn Fn(&Episode<'_>, Cause) -> bool| {
+            causes.iter().filter(|(e, cause)| test(e, *cause)).count()
+        };
+        let unexplained = count(&|episode, cause| {
+            episode.previous.is_some() && matches!(cause, Cause::Read | Cause::Write)
+        });
+        rules.is_rewritten = unexplained >= 5
+            && 5 * unexplained > count(&|episode, cause| episode.is_first && cause == Cause::Read)
+            && unexplained > count(&|_, cause| matches!(cause, Cause::Expiry | Cause::EarlyRefresh));
+        let loads: Vec<&Episode<'_>> = episodes.all.iter().filter(|episode| rules.is_load(episode)).collect();
+
+        // On a clock of whole seconds, nothing shows of what happens during a load.
+        let has_fractions =
+            sample.iter().flat_map(History::stores).any(|store| store.at != store.at.floor_to(secs(1)));
+        let timed = if has_fractions { &loads[..] } else { &[] };
+        let times = query_time::samples(timed, length);
+        let (typical_load, early) = (quantile(&times, 0.5), count(&|_, cause| cause == Cause::EarlyRefresh));
+        let seen = SeenClass {
+            pattern: pattern.into(),
+            reads: usage.reads,
+            freshness,
+            query: delay(&times).map(|delay| (delay, times.len())),
+            loads: 0,
+            expiries: 0,
+            worst_herd: (0, Time::ZERO),
+            protection: if has_fractions {
+                protection(&loads, early, typical_load)
+            } else {
+                Protection::Unknown
+            },
+            began_cold: false,
+            updates: 0,
+            deletes: 0,
+        };
+        Class { rules, repeats: Repeats::learn(timed, span.1), typical_load, reads_of_cold: 0, seen }
+    }
+
+    pub fn count(&mut self, histories: &[History<'_>], locks: &Locks, corrections: &mut Corrections) {
+        let (Class { rules, seen, .. }, repeats_before) = (&mut *self, corrections.repeats.len());
+        let episodes = Episodes::of(histories, rules.extension, locks, rules.span);
+        let (loads, writes): (Vec<_>, Vec<_>) =
+            episodes.all.iter().partition(|episode| rules.is_load(episode));
+        let stores = writes.iter().flat_map(|episode| episode.changes).filter(|change| change.is_store());
+        for change in stores.chain(episodes.others.iter().copied()) {
+            *if change.action() == Action::Delete { &mut seen.deletes } else { &mut seen.updates } += 1;
+            corrections.writes.push((change.at, change.key));
+        }
+        for load in &loads {
+            let (first, reads) = (load.first(), load.history.reads);
+            (self.seen.loads, self.seen.expiries) =
+                (self.seen.loads + u64::from(load.stores), self.seen.expiries + 1);
+            let herds = [self.seen.worst_herd, (load.stores, first.at - self.rules.span.0)];
+            self.seen.worst_herd =
+                std::cmp::max_by_key(herds[0], herds[1], |(stores, at)| (*stores, Reverse(*at)));
+            let missed_at_once = self
+                .typical_load
+                .zip(reads.first())
+                .is_some_and(|(query, read)| first.at - *read <= query * 3);
+            if load.is_first && missed_at_once {
+                self.reads_of_cold += reads.len() as u64;
+            }
+        }
+        self.repeats.find(&loads, &mut corrections.repeats);
+        self.seen.reads -= (corrections.repeats.len() - repeats_before) as u64;
+    }
+
+    /// What it shows, once all its keys are counted. `usage` has its repeated reads too.
+    pub fn finish(self, usage: Usage) -> SeenClass {
+        SeenClass { began_cold: self.reads_of_cold as f64 >= 0.9 * usage.reads as f64, ..self.seen }
     }
 }
 

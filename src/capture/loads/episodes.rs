@@ -2,7 +2,7 @@
 
 use super::history::{AT_THE_START, Change, History, IN_A_ROW, LONGEST_LOAD, median};
 use super::roles::Locks;
-use crate::capture::entry::Action;
+use crate::capture::action::Action;
 use crate::engine::{Time, secs};
 use rustc_hash::FxHashMap;
 
@@ -51,8 +51,14 @@ pub(super) struct Episodes<'a> {
 }
 
 impl<'a> Episodes<'a> {
-    pub fn of(histories: &'a [History<'a>], locks: &Locks, span: (Time, Time)) -> Episodes<'a> {
-        let (mut episodes, extension) = (Episodes::default(), extension_ttl(histories));
+    /// `extension` is the class's [`extension_ttl`].
+    pub fn of(
+        histories: &'a [History<'a>],
+        extension: Option<Time>,
+        locks: &Locks,
+        span: (Time, Time),
+    ) -> Episodes<'a> {
+        let mut episodes = Episodes::default();
         histories.iter().for_each(|history| episodes.follow(history, extension, locks, span));
         episodes
     }
@@ -76,7 +82,7 @@ impl<'a> Episodes<'a> {
         let unsure_gap = duplicate_gap(history, span);
         for (index, change) in history.changes.iter().enumerate() {
             let at = change.at;
-            match change.action {
+            match change.action() {
                 Action::Expire(ttl) if at < gone => gone = at + ttl,
                 Action::Store(ttl) if ttl.is_some() && ttl == extension => {
                     extended.get_or_insert(at);
@@ -90,7 +96,7 @@ impl<'a> Episodes<'a> {
                     {
                         (open.changes, open.stores) = (&history.changes[start..=index], open.stores + 1);
                         (room, last_store) = (room - 1, at);
-                        if matches!(change.action, Action::Add(_)) && at < gone {
+                        if matches!(change.action(), Action::Add(_)) && at < gone {
                             continue;
                         }
                     } else {
@@ -148,7 +154,7 @@ fn duplicate_gap(history: &History<'_>, (first, last): (Time, Time)) -> Time {
 
 /// Rails writes the old value back with a TTL of its own before it loads the new one. So a class has two TTLs that
 /// take turns, and one of them is soon replaced.
-fn extension_ttl(histories: &[History<'_>]) -> Option<Time> {
+pub(super) fn extension_ttl(histories: &[History<'_>]) -> Option<Time> {
     let mut counts = FxHashMap::<Option<Time>, usize>::default();
     histories.iter().flat_map(History::stores).for_each(|store| *counts.entry(store.ttl()).or_default() += 1);
     let mut common: Vec<_> = counts.iter().map(|(ttl, count)| (*count, *ttl)).collect();

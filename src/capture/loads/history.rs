@@ -1,8 +1,7 @@
 //! What happened to one key.
 
-use crate::capture::entry::Action;
+use crate::capture::action::Action;
 use crate::engine::{Time, micros, ms, secs};
-use std::num::NonZeroU32;
 
 /// A store that comes later than this after a miss is not its refill.
 pub(super) const LONGEST_LOAD: Time = secs(30);
@@ -11,32 +10,66 @@ pub(super) const AT_THE_START: Time = secs(1);
 /// Commands that one request sends in a row come within this of each other.
 pub(super) const IN_A_ROW: Time = ms(5);
 
-/// Any command on a key but a read.
+/// Any command on a key but a read. A capture has millions, so it is packed into 24 bytes.
 #[derive(Clone, Copy)]
 pub(super) struct Change {
     pub at: Time,
-    pub action: Action,
     pub key: u32,
-    /// How many microseconds earlier its connection read this key, if that was the connection's latest read.
-    pub own_read_us: Option<NonZeroU32>,
+    /// `NEVER` if it has none.
+    ttl: Time,
+    /// Its lowest byte says which action it is. Those above say how many times 2 µs earlier its
+    /// connection read this key, or 0 if that was not the connection's latest read.
+    packed: u32,
 }
 
 impl Change {
+    const GRAIN: Time = micros(2);
+
+    /// `since_own_read` may be `LONGEST_LOAD` at most.
+    pub fn new(at: Time, key: u32, action: Action, since_own_read: Option<Time>) -> Change {
+        let (kind, ttl) = match action {
+            Action::Store(ttl) => (0, ttl),
+            Action::Add(ttl) => (1, ttl),
+            Action::Expire(ttl) => (2, Some(ttl)),
+            Action::Delete => (3, None),
+            Action::Write | Action::Read | Action::ReadAbsent => (4, None),
+        };
+        let grains = since_own_read.map_or(0, |time| time.steps_of(Change::GRAIN).max(1) as u32);
+        Change { at, key, ttl: ttl.unwrap_or(Time::NEVER), packed: grains << 8 | kind }
+    }
+
+    #[inline]
+    pub fn action(&self) -> Action {
+        let ttl = Some(self.ttl).filter(|ttl| *ttl != Time::NEVER);
+        match self.packed as u8 {
+            0 => Action::Store(ttl),
+            1 => Action::Add(ttl),
+            2 => Action::Expire(self.ttl),
+            3 => Action::Delete,
+            _ => Action::Write,
+        }
+    }
+
+    pub fn with_ttl(self, ttl: Time) -> Change {
+        Change { ttl, ..self }
+    }
+
     pub fn is_store(&self) -> bool {
-        matches!(self.action, Action::Store(_) | Action::Add(_))
+        matches!(self.action(), Action::Store(_) | Action::Add(_))
     }
 
     pub fn ttl(&self) -> Option<Time> {
-        if let Action::Store(ttl) | Action::Add(ttl) = self.action { ttl } else { None }
+        if let Action::Store(ttl) | Action::Add(ttl) = self.action() { ttl } else { None }
     }
 
     pub fn since_own_read(&self) -> Option<Time> {
-        self.own_read_us.map(|us| micros(us.get().into()))
+        Some(self.packed >> 8).filter(|grains| *grains > 0).map(|grains| Change::GRAIN * i64::from(grains))
     }
 }
 
 /// All that happened to a key that was changed, in order of time.
 pub(super) struct History<'a> {
+    /// The fingerprint of the id in its name, which its lock and its companions share, or else 0.
     pub id: u32,
     pub reads: &'a [Time],
     pub changes: &'a [Change],

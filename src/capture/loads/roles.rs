@@ -1,14 +1,16 @@
 //! Tells cached data from the locks and companions that serve it.
 
 use super::history::{History, IN_A_ROW, LONGEST_LOAD};
-use crate::capture::entry::Action;
+use crate::capture::action::Action;
 use crate::capture::patterns::{Filter, Pattern, Usage};
 use crate::engine::Time;
 use crate::traffic::Role;
 
+/// `histories` are a sample of each pattern's keys. `is_in_all` says whether it has every key with some id.
 pub(super) fn assign(
     patterns: &[(Pattern, Usage)],
     histories: &[Vec<History<'_>>],
+    is_in_all: impl Fn(u32) -> bool,
     filter: &Filter,
 ) -> Vec<Role> {
     let alone = |((pattern, usage), histories): (&(Pattern, Usage), &Vec<History<'_>>)| match usage.reads {
@@ -21,7 +23,7 @@ pub(super) fn assign(
     let mut roles: Vec<Role> = patterns.iter().zip(histories).map(alone).collect();
     let data: Vec<usize> = (0..roles.len()).filter(|place| roles[*place] == Role::Data).collect();
     if data.len() > 1 {
-        let (stores, together) = stored_together(&data, histories);
+        let (stores, together) = stored_together(&data, histories, is_in_all);
         let weight =
             |place: usize| (patterns[place].1.reads, std::cmp::Reverse(patterns[place].0.text.len()), place);
         let follows = |one: usize, other: usize| {
@@ -46,8 +48,8 @@ fn is_lock(pattern: &Pattern, usage: &Usage, histories: &[History<'_>]) -> bool 
         let (mut free_since, mut taken_at) = (Time::ZERO, None);
         for change in history.changes {
             stores += u64::from(change.is_store());
-            adds += u64::from(matches!(change.action, Action::Add(_)));
-            if change.action == Action::Delete {
+            adds += u64::from(matches!(change.action(), Action::Add(_)));
+            if change.action() == Action::Delete {
                 releases += u64::from(taken_at.take().is_some_and(|at| change.at - at < LONGEST_LOAD));
                 free_since = change.at;
             } else if change.is_store() && taken_at.is_none() {
@@ -65,10 +67,14 @@ fn is_lock(pattern: &Pattern, usage: &Usage, histories: &[History<'_>]) -> bool 
 
 /// How many stores each pattern has, and how many of them come in a row with one of each other pattern for the same
 /// id. A read between the two would show a load of its own.
-fn stored_together(data: &[usize], histories: &[Vec<History<'_>>]) -> (Vec<u64>, Vec<Vec<u64>>) {
+fn stored_together(
+    data: &[usize],
+    histories: &[Vec<History<'_>>],
+    is_in_all: impl Fn(u32) -> bool,
+) -> (Vec<u64>, Vec<Vec<u64>>) {
     let mut all = Vec::new();
     for &place in data {
-        for history in &histories[place] {
+        for history in histories[place].iter().filter(|history| is_in_all(history.id)) {
             all.extend(history.stores().map(|store| (history.id, store.at, place, history)));
         }
     }
@@ -108,11 +114,11 @@ pub(super) struct Locks {
 }
 
 impl Locks {
-    pub fn of<'a>(histories: impl Iterator<Item = &'a History<'a>>) -> Locks {
+    pub fn of<'a>(histories: impl Iterator<Item = History<'a>>) -> Locks {
         let (mut attempts, mut releases) = (Vec::new(), Vec::new());
         for history in histories {
             attempts.extend(history.stores().map(|store| (history.id, store.at)));
-            let deletes = history.changes.iter().filter(|change| change.action == Action::Delete);
+            let deletes = history.changes.iter().filter(|change| change.action() == Action::Delete);
             releases.extend(deletes.map(|delete| (history.id, delete.at)));
         }
         attempts.sort_unstable();

@@ -1,20 +1,23 @@
 //! What a fit says in words: how the file was read, what the application did, and how far to trust the result.
 
 use crate::analysis::Fit;
+use crate::engine::secs;
 use crate::report::inputs::{about_rates, about_trace, counted};
 use crate::report::number;
-use crate::traffic::{Capture, Freshness, LeftOut, Protection, Role, SeenClass};
+use crate::traffic::{Capture, Freshness, LeftOut, Protection, Role, SeenClass, Trace};
 
 impl Fit {
     pub(super) fn sentences(&self) -> Vec<String> {
         let mut sentences = match &self.capture {
-            Capture::Trace(trace) => about_trace(trace),
+            Capture::Trace(trace) => {
+                [about_trace(trace)].into_iter().chain(about_absent_burst(trace)).collect()
+            }
             Capture::Rates(rates) => {
                 let peak = number(rates.points.iter().map(|point| point.rps).fold(0.0, f64::max));
                 let peak = format!(
                     "Its peak is {peak} requests a second. To follow it exactly: [traffic] curve = \"FILE\"."
                 );
-                about_rates(rates).into_iter().chain([peak]).collect()
+                vec![about_rates(rates), peak]
             }
         };
         sentences.extend(self.seen_classes().map(|(name, seen)| self.about_class(name, seen)));
@@ -124,4 +127,17 @@ impl Fit {
         };
         Some(if loads.agree() { figures } else { format!("{figures} The fit is over 10% off. {advice}") })
     }
+}
+
+/// A class has a steady rate, so a fit cannot show a crawler that asks for many absent keys at once.
+fn about_absent_burst(trace: &Trace) -> Option<String> {
+    let absent = trace.absent.as_ref()?;
+    let seconds: Vec<i64> = absent.records().map(|record| record.at.steps_of(secs(1))).collect();
+    let (peak, mean) = (seconds.chunk_by(i64::eq).map(<[i64]>::len).max()? as f64, absent.mean_rps());
+    (peak > 2.0 * mean + 20.0).then(|| {
+        format!(
+            "Absent keys got {} reads in one second, and the fit spreads them evenly. To keep that burst: [traffic] trace = \"FILE\".",
+            number(peak)
+        )
+    })
 }

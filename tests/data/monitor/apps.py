@@ -1,4 +1,4 @@
-"""dogpile.cache with its lock in Redis, or Django's cache beside its sessions: `apps.py PORT NAME`."""
+"""dogpile.cache with its lock in Redis, Django beside its sessions, or a mutex: `apps.py PORT NAME`."""
 
 import random
 import sys
@@ -24,6 +24,23 @@ def dogpile() -> Callable[[str], object]:
     arguments = {"host": "127.0.0.1", "port": PORT, "distributed_lock": True, "thread_local_lock": False}
     region = make_region().configure("dogpile.cache.redis", expiration_time=3, arguments=arguments)
     return lambda key: region.get_or_create(key, load)
+
+
+def polling() -> Callable[[str], object]:
+    """The holder of the lock reads again before it loads, and the others poll every 10 ms."""
+    cache = redis.Redis("127.0.0.1", PORT)
+
+    def serve(key: str) -> None:
+        counter.echo("request")
+        while cache.get(key) is None:
+            if cache.set(f"lock:{key}", "mine", nx=True, px=5000):
+                if cache.get(key) is None:
+                    cache.set(key, load(), ex=3)
+                cache.delete(f"lock:{key}")
+                return
+            time.sleep(0.01)
+
+    return serve
 
 
 def django() -> Callable[[str], object]:
@@ -55,6 +72,6 @@ def django() -> Callable[[str], object]:
 
 
 if __name__ == "__main__":
-    handler = {"dogpile": dogpile, "django": django}[sys.argv[2]]()
+    handler = {"dogpile": dogpile, "django": django, "polling": polling}[sys.argv[2]]()
     for line in sys.stdin:
         threading.Thread(target=handler, args=[line.strip()]).start()

@@ -2,7 +2,7 @@
 """Records MONITOR captures of real caching libraries, each on a private Redis: `record.py [NAME...]`.
 
 Every application reads keys from standard input, caches each for 3 s, and takes 50 ms to load one.
-It sends `ECHO load` after each load. `fit` ignores that command, so the tests can count the true loads.
+It sends `ECHO load` after each load. `fit` does not use that command, so the tests can count the true loads.
 """
 
 import gzip
@@ -23,6 +23,7 @@ APPS = {
     "rails-race": [["ruby", "rails.rb", "10"]],
     "dogpile": [[sys.executable, "apps.py", "dogpile"]],
     "django": [[sys.executable, "apps.py", "django"]],
+    "polling": [[sys.executable, "apps.py", "polling"]],
     "symfony": [["php", "symfony.php"]] * 16,
 }
 

@@ -1,0 +1,42 @@
+//! Gatling's `simulation.log`, in the versions that write it as text.
+
+use super::action::Action;
+use super::clock::Clock;
+use super::entry::{Entries, Format};
+use super::text::Fault;
+use crate::engine::Time;
+
+const NO_RECORD: Fault =
+    Fault::Skip("it does not start with REQUEST, USER or the like, as lines of Gatling do");
+const CUT_OFF: Fault = Fault::Skip("its request has no name and two times before OK or KO");
+
+/// With tabs between the cells: `REQUEST group name 1706724005250 1706724005262 OK`.
+#[derive(Clone, Default)]
+pub(super) struct GatlingLog(Clock);
+
+impl Format for GatlingLog {
+    fn name(&self) -> String {
+        "a Gatling log (a key is a request's name)".into()
+    }
+
+    fn hides_writes(&self) -> bool {
+        true
+    }
+
+    fn read(&mut self, line: &[u8], entries: &mut Entries) -> Result<Time, Fault> {
+        let cells: Vec<&[u8]> = line.split(|byte| *byte == b'\t').collect();
+        match cells[..] {
+            [b"REQUEST", _, ..] => {}
+            [b"RUN" | b"USER" | b"GROUP" | b"ERROR" | b"ASSERTION", _, ..] => {
+                return Err(Fault::Unused("other record(s)"));
+            }
+            _ => return Err(NO_RECORD),
+        }
+        // Versions differ in the cells before the name.
+        let request = cells.array_windows().rfind(|[_, _, _, status]| matches!(*status, b"OK" | b"KO"));
+        let [name, started, _ended, _status] = request.ok_or(CUT_OFF)?;
+        let at = self.0.read(started)?;
+        entries.push(at, &[name], 0, Action::Read);
+        Ok(at)
+    }
+}

@@ -1,0 +1,147 @@
+//! The keys that a capture changes. Their histories would be larger than the trace, so only some are in memory at a time.
+
+use super::history::{Change, History};
+use crate::capture::patterns::Grouping;
+use crate::engine::Time;
+use crate::traffic::Collector;
+use rustc_hash::FxHashSet;
+
+/// The rules of a pattern are learnt from about so many of its commands, and from its hottest keys.
+const SAMPLED_COMMANDS: f64 = 200_000.0;
+const HOTTEST_SAMPLED: usize = 2;
+/// Each part takes a pass over the trace, so more of them would save memory and cost time.
+const PARTS: usize = 12;
+/// A change, with its episode, takes as much memory as so many reads.
+const READS_PER_CHANGE: usize = 20;
+
+pub(super) struct ChangedKeys<'a> {
+    /// In order of key and time.
+    pub changes: &'a [Change],
+    /// How often each key was read.
+    pub reads: &'a [u32],
+    pub grouping: &'a Grouping,
+}
+
+/// Keys that are chosen by their ids, so that a value comes with its lock and its companions.
+pub(super) struct Sample {
+    /// For each pattern, the highest fingerprint of an id that is taken.
+    highest: Vec<u32>,
+    hot_ids: FxHashSet<u32>,
+}
+
+impl Sample {
+    /// Whether every pattern's key with this id is in the sample.
+    pub fn is_in_all(&self, id: u32) -> bool {
+        self.hot_ids.contains(&id) || self.highest.iter().all(|highest| id <= *highest)
+    }
+}
+
+impl<'a> ChangedKeys<'a> {
+    /// The changes of each key.
+    pub fn all(&self) -> impl Iterator<Item = &'a [Change]> + Clone + use<'a> {
+        by_key(self.changes)
+    }
+
+    pub fn pattern_of(&self, changes: &[Change]) -> usize {
+        self.grouping.pattern_of_key[changes[0].key as usize].into()
+    }
+
+    /// A history without its reads.
+    pub fn history(&self, changes: &'a [Change]) -> History<'a> {
+        History { id: self.grouping.id_of_key[changes[0].key as usize], reads: &[], changes }
+    }
+
+    fn reads_of(&self, changes: &[Change]) -> usize {
+        self.reads[changes[0].key as usize] as usize
+    }
+
+    /// A sample and its keys. Of a small capture, those are all.
+    pub fn sample(&self, collector: &Collector) -> (Sample, Vec<&'a [Change]>) {
+        let patterns = self.grouping.patterns.len();
+        let (mut commands, mut hottest) = (vec![0; patterns], vec![[(0, 0); HOTTEST_SAMPLED]; patterns]);
+        // A name with no id has none in common with others, so it is chosen by itself.
+        let lot = |key: &'a [Change]| {
+            Some(self.history(key).id).filter(|id| *id != 0).unwrap_or_else(|| collector.name(key[0].key))
+        };
+        for key in self.all() {
+            let (pattern, own) = (self.pattern_of(key), self.reads_of(key) + key.len());
+            commands[pattern] += own;
+            hottest[pattern][0] = hottest[pattern][0].max((own, lot(key)));
+            hottest[pattern].sort_unstable();
+        }
+        let highest = |commands: &usize| (f64::from(u32::MAX) * SAMPLED_COMMANDS / *commands as f64) as u32;
+        let sample = Sample {
+            highest: commands.iter().map(highest).collect(),
+            hot_ids: hottest.into_iter().flatten().map(|(_, id)| id).collect(),
+        };
+        let is_taken = |key: &&'a [Change]| {
+            lot(key) <= sample.highest[self.pattern_of(key)] || sample.hot_ids.contains(&lot(key))
+        };
+        let keys = self.all().filter(is_taken).collect();
+        (sample, keys)
+    }
+
+    /// All keys, in parts of about equal size.
+    pub fn parts(&self) -> impl Iterator<Item = Vec<&'a [Change]>> {
+        let size = |key: &[Change]| self.reads_of(key) + READS_PER_CHANGE * key.len();
+        let (most, mut keys) = (self.all().map(size).sum::<usize>() / PARTS, self.all().peekable());
+        std::iter::from_fn(move || {
+            let mut part = vec![keys.next()?];
+            let mut so_far = size(part[0]);
+            while let Some(key) = keys.next_if(|key| so_far + size(key) <= most) {
+                so_far += size(key);
+                part.push(key);
+            }
+            Some(part)
+        })
+    }
+
+    /// The histories of some keys, by pattern. The keys are in order, and `times` gets the times of their reads.
+    pub fn histories<'t>(
+        &self,
+        keys: &[&'a [Change]],
+        collector: &Collector,
+        times: &'t mut Vec<Time>,
+    ) -> Vec<Vec<History<'t>>>
+    where
+        'a: 't,
+    {
+        self.fill_in_reads(keys, collector, times);
+        let mut histories: Vec<Vec<History<'t>>> =
+            self.grouping.patterns.iter().map(|_| Vec::new()).collect();
+        let mut rest = &mut times[..];
+        for key in keys {
+            let reads;
+            (reads, rest) = rest.split_at_mut(self.reads_of(key));
+            reads.sort_unstable();
+            histories[self.pattern_of(key)].push(History { reads, ..self.history(key) });
+        }
+        histories
+    }
+
+    fn fill_in_reads(&self, keys: &[&[Change]], collector: &Collector, times: &mut Vec<Time>) {
+        const NOT_WANTED: u32 = u32::MAX;
+        let Some((first, last)) =
+            keys.first().zip(keys.last()).map(|(first, last)| (first[0].key, last[0].key))
+        else {
+            return;
+        };
+        let (mut places, mut count) = (vec![NOT_WANTED; (last - first) as usize + 1], 0);
+        for key in keys {
+            places[(key[0].key - first) as usize] = count as u32;
+            count += self.reads_of(key);
+        }
+        times.resize(count, Time::ZERO);
+        collector.records(first..=last).for_each(|record| {
+            let place = &mut places[(record.key - first) as usize];
+            if *place != NOT_WANTED && !record.is_write {
+                times[*place as usize] = record.at;
+                *place += 1;
+            }
+        });
+    }
+}
+
+pub(super) fn by_key(changes: &[Change]) -> impl Iterator<Item = &[Change]> + Clone {
+    changes.chunk_by(|one, next| one.key == next.key)
+}
