@@ -323,7 +323,7 @@ fn the_command_reads_standard_input_and_names_its_own_options() {
     };
     assert!(piped("fit -", 2).err.contains("--key is required"));
     assert!(
-        piped("fit - --key path --csv-only", 0).out.contains("keys = 20")
+        piped("fit - --key path --csv-only --threads 1", 0).out.contains("keys = 20")
             && place.path("stampede-out/stdin").exists()
     );
     for form in ["", "--json"] {

@@ -252,7 +252,7 @@ fn a_spike_that_meets_a_load_is_no_poll() {
 #[ignore = "reads a million commands"]
 fn a_large_capture_is_counted_whole() {
     let store = &["SET product:# v EX 4", "SET made:product:# 9 EX 4", "DEL lock:product:#"];
-    let app = App { keys: 20_000, rps: 8000.0, read: &["MGET product:# made:product:#"], store, ..LOCKING };
+    let app = App { keys: 2000, rps: 20_000.0, read: &["MGET product:# made:product:#"], store, ..LOCKING };
     assert!(app.assert_found("mutex").to_toml().contains("keys stored beside other values"));
 }
 

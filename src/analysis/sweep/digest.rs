@@ -58,5 +58,6 @@ fn trace_digest(trace: &Trace) -> u64 {
     let mut hasher = DefaultHasher::new();
     trace.length().hash(&mut hasher);
     trace.records().for_each(|record| record.hash(&mut hasher));
+    trace.absent.as_deref().map(trace_digest).hash(&mut hasher);
     hasher.finish()
 }

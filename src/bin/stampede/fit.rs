@@ -1,5 +1,6 @@
 //! `stampede fit`.
 
+use crate::job::Threads;
 use crate::output::Output;
 use crate::{scripts, terminal};
 use stampede_sim::report::Report;
@@ -20,7 +21,7 @@ use std::process::ExitCode;
 
 Then replace the values marked GUESSED, and: stampede run shop.toml")]
 pub struct Args {
-    /// A Redis MONITOR capture, a log of web requests, a table of requests, or a graph's data; - is standard input
+    /// A Redis MONITOR capture, a log of web requests, a load test's results, a table of requests, or a graph's data; - is standard input
     file: PathBuf,
     /// Take only keys that match such a pattern, like 'product:*'
     #[arg(long, value_name = "PATTERN")]
@@ -31,6 +32,8 @@ pub struct Args {
     /// Name the patterns of keys in the result
     #[arg(long)]
     show_keys: bool,
+    #[command(flatten)]
+    threads: Threads,
     #[command(flatten)]
     output: Output,
     /// The column of times: its name, or its number from 1
@@ -57,6 +60,7 @@ const UNCLEAR: &str = "If the file leaves it open";
 
 pub fn perform(args: &Args) -> Result<ExitCode> {
     let folder = args.output.folder_for(&args.file)?.sparing([&args.file])?;
+    args.threads.start()?;
     let options = ReadOptions {
         time: args.time.clone(),
         key: args.key.clone(),

@@ -18,14 +18,27 @@ pub struct Options {
     /// Compare only these: strategies of the scenario, or presets
     #[arg(long = "strategy", value_name = "NAME,...", value_delimiter = ',')]
     pub strategies: Vec<String>,
-    /// How many runs at a time; it does not change the results [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    #[command(flatten)]
+    threads: Threads,
     /// Generate plain hits one by one too, so that every strategy sees the very same arrivals
     #[arg(long)]
     every_request: bool,
     #[command(flatten)]
     pub output: Output,
+}
+
+#[derive(clap::Args)]
+pub struct Threads {
+    /// How many runs at a time; it does not change the results [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+impl Threads {
+    pub fn start(&self) -> Result<()> {
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0).into());
+        threads.build_global().map_err(Error::new)
+    }
 }
 
 /// A scenario that has been read, and a folder that can be written to.
@@ -72,8 +85,7 @@ impl Options {
         scenario.every_request |= self.every_request;
 
         let folder = self.output.folder_for(name)?.sparing(file)?.sparing(scenario.input_files())?;
-        let threads = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0).into());
-        threads.build_global().map_err(Error::new)?;
+        self.threads.start()?;
         Ok(Job { scenario, folder, axes: Vec::new(), has_drills: false, output: &self.output })
     }
 }
