@@ -135,7 +135,8 @@ impl Format for Rows {
             return Err(TOO_WIDE);
         }
         if columns.only.iter().any(|(column, value)| cells.get(line, *column) != value.as_bytes()) {
-            return Err(NO_REQUEST);
+            // Any row has a metric, and a time and a value or else what describes it.
+            return Err(if cells.len() < 3 { Fault::Skip("it is cut off") } else { NO_REQUEST });
         }
         let mut at = table.time_of(line, cells)?;
         let mut key = cells.across(line, columns.key, columns.key + extra);

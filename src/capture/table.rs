@@ -53,7 +53,7 @@ impl Table {
             let names = fields.split_whitespace().map(String::from).collect();
             return Table::named("a W3C log", names, if has_tabs { b'\t' } else { b' ' }, text, options);
         }
-        let unknown = "is no MONITOR capture, access log or JSON log, and no table whose rows have a key or a value, \
+        let unknown = "is no MONITOR capture and no log of a known format, and no table whose rows have a key or a value, \
                        and a time such as 12.5, 1706724005 or 2024-01-31 18:00:05";
         let first_line = head.first().ok_or_else(|| text.error("is empty"))?.0;
         let (separator, mut rows, stamped) =

@@ -301,7 +301,7 @@ fn hosts_stay_apart_and_a_404_is_an_absent_key() {
     assert_near(fitted.classes[0].rps, absent / 100.0, 0.001);
 
     let replay = saved.scenario("trace = 'traffic.txt'", &["cache.ttl=1d", "start=warm"]).unwrap();
-    assert_near(simulate(&replay, &Preset::Naive.into(), 1).unwrap()[Metric::DbQueries], absent, 0.1);
+    assert_eq!(simulate(&replay, &Preset::Naive.into(), 1).unwrap()[Metric::DbQueries], absent);
     let faster = replay.changed(&[Override::new("traffic.speed", 2)]).unwrap();
     assert_eq!(faster.classes.iter().map(|class| class.rps).collect::<Vec<_>>(), [absent / 50.0]);
     let one_host =

@@ -168,6 +168,12 @@ fn k6_output_that_was_cut_down_to_its_counter_still_reads() {
 }
 
 #[test]
+fn a_torn_line_of_k6_is_not_taken_for_another_metric() {
+    let text = lines(&shelves(), k6_json) + &k6_json(&shelves()[0])[..50];
+    assert_eq!(read(text).unwrap().skipped().first.unwrap().0, 241);
+}
+
+#[test]
 fn a_w3c_log_may_start_over_but_not_with_other_fields() {
     let [early, late] = [&shelves()[..30], &shelves()[30..]].map(|part| lines(part, iis));
     let again = read(format!("{IIS}{early}{IIS}{late}")).unwrap();

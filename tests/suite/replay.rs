@@ -4,6 +4,7 @@ use crate::captures::*;
 use crate::common::assert_near;
 use stampede_sim::Metric::*;
 use stampede_sim::analysis::{closed_form, sweep::Grid};
+use stampede_sim::report::full_summary;
 use stampede_sim::traffic::{Record, Trace};
 use stampede_sim::{Override, Preset, Run, Scenario, mins, ms, run, secs, simulate};
 
@@ -67,6 +68,41 @@ fn a_steady_start_gives_a_short_trace_the_misses_of_long_traffic() {
     let total: f64 = weights.clone().sum();
     let misses: f64 = weights.map(|weight| rps * weight / total).map(|rate| rate / (1.0 + rate * ttl)).sum();
     assert_near(once(&saved, &["cache.ttl=60s", "db.query=1ms"])[DbQueries], misses * 10.0, 0.07);
+}
+
+/// Ten minutes of calm reads, and a crawler that asks for 4,500 pages that do not exist within three seconds.
+#[test]
+fn absent_keys_are_replayed_when_they_came() {
+    let crawl: Vec<_> = (0..4500)
+        .map(|nth| Request { micros: 300_000_000 + nth * 666, key: 100 + nth as u32, is_write: false })
+        .collect();
+    let calm = lines(&requests(600, |_| 2.0, 30, 1.0, 0.0), Request::access_log);
+    let saved = Saved::new(calm + &lines(&crawl, |r| r.access_log().replace(" 200 ", " 404 ")));
+    let small_db = [
+        "db={query='50ms',cores=4,pool=5,pool_timeout='none'}",
+        "app.instances=4",
+        "start=warm",
+        "cache.ttl=1d",
+    ];
+    let with = |changes: &[&str]| once(&saved, &[&small_db, changes].concat());
+    // Four cores answer 80 queries a second, so the last of the crawl waits for 4,500 / 80 - 3 seconds.
+    for changes in [&[][..], &["strategy.negative_ttl=1m"], &["every_request=true"]] {
+        let run = with(changes);
+        assert_eq!(run[DbQueries], 4500.0);
+        assert_near(run[MaxMs], 53_250.0, 0.02);
+    }
+    assert_eq!(with(&["duration=299s"])[DbQueries], 0.0);
+
+    let scenario = saved.scenario(TRACE, &small_db).unwrap();
+    let changed = |scenario: &Scenario, path, value| scenario.changed(&[Override::new(path, value)]).unwrap();
+    let worst_ms = |scenario: &Scenario| simulate(scenario, &Preset::Naive.into(), 1).unwrap()[MaxMs];
+    let quicker = changed(&changed(&scenario, "class.absent.query", "25ms"), "traffic.speed", "3");
+    assert_near(worst_ms(&quicker), 4500.0 / 0.16 - 1000.0, 0.02);
+    assert_eq!(worst_ms(&Scenario::from_toml(&quicker.to_toml().unwrap()).unwrap()), worst_ms(&quicker));
+
+    let own_rate = changed(&scenario, "class.absent.rps", "1");
+    let said = full_summary(&run(&own_rate).unwrap()).verdict.join(" ");
+    assert!(worst_ms(&own_rate) < 200.0 && said.contains("absent keys are not replayed"), "{said}");
 }
 
 #[test]

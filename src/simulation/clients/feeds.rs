@@ -107,7 +107,10 @@ pub struct Feeds<'a> {
 
 /// Whether the scenario states the rate of this kind of request. Traces and closed loops have their own.
 fn has_rate(plan: &Plan<'_>, kind: usize) -> bool {
-    kind > 0 || (plan.scenario.traffic.recording.is_none() && plan.scenario.traffic.clients.is_none())
+    match kind {
+        0 => plan.scenario.traffic.recording.is_none() && plan.scenario.traffic.clients.is_none(),
+        _ => !plan.requests[kind].is_absent_trace,
+    }
 }
 
 impl<'a> Feeds<'a> {
@@ -138,13 +141,16 @@ impl<'a> Feeds<'a> {
                 Some(Box::new(Poisson::new(rate, keys.picker(ranks)?, are_writes, stream(name))))
             };
             let skipped = if request.is_skipped { class.map_or(1, |class| class.hot_keys) } else { 0 };
-            let reads: Option<Box<dyn Source>> = match &traffic.recording {
+            let reads: Option<Box<dyn Source>> = match plan.scenario.recording_of(kind) {
                 _ if request.mean_rps == 0.0 => None,
-                _ if kind > 0 || traffic.is_poisson() => {
+                None if kind > 0 || traffic.is_poisson() => {
                     poisson(&request.rate, skipped..u32::MAX, false, "reads")
                 }
                 Some(trace) => {
-                    let (duration, streams) = (plan.scenario.duration, plan.streams.named("trace"));
+                    let (duration, streams) = (
+                        plan.scenario.duration,
+                        plan.streams.named(if kind == 0 { "trace" } else { "absent" }),
+                    );
                     Some(Box::new(Replay::new(trace, traffic.speed, traffic.looped, duration, streams)))
                 }
                 None if traffic.arrivals == Arrivals::Even => keys

@@ -18,6 +18,8 @@ pub struct RequestPlan {
     /// With `traffic.scale` and without bursts, over the run and in the time before it.
     pub mean_rps: f64,
     pub past_rps: f64,
+    /// Whether it replays a trace's absent keys. They may come in bursts that its `rate` does not show.
+    pub is_absent_trace: bool,
     /// Whether its plain hits on hot keys are skipped.
     pub is_skipped: bool,
 }
@@ -36,6 +38,7 @@ impl RequestPlan {
             rate: planned,
             mean_rps,
             past_rps,
+            is_absent_trace: false,
             is_skipped: false,
         }
     }
@@ -62,9 +65,10 @@ impl RequestPlan {
         self.read_time(classes) + self.work.map_or(Time::ZERO, Delay::mean)
     }
 
-    /// Whether every request of plain hits takes the same time, and beats the client's `timeout`.
+    /// Whether every request of plain hits takes the same time, and beats the client's `timeout`. A burst of them might not.
     pub fn has_alike_hits(&self, classes: &[ClassPlan<'_>], timeout: Option<Time>) -> bool {
         matches!(self.work, None | Some(Delay::Constant(_)))
+            && !self.is_absent_trace
             && timeout.is_none_or(|timeout| self.hit_latency(classes) < timeout)
     }
 }

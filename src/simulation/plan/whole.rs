@@ -141,6 +141,7 @@ fn requests(scenario: &Scenario, streams: Streams) -> Vec<RequestPlan> {
     let main = shaped(vec![(0, 1)], traffic.base_rps());
     let classes = (1..).zip(&scenario.classes).map(|(number, class)| RequestPlan {
         work: scenario.app.work.filter(|_| class.pool.is_none()),
+        is_absent_trace: scenario.recording_of(number.into()).is_some(),
         ..request(vec![(number, 1)], Rate::constant(class.rps))
     });
     let pages = scenario.pages.iter().map(|page| {
