@@ -72,7 +72,7 @@ pub(super) fn of(scenario: &Scenario, chosen: &Scenario) -> Result<Vec<Slider>> 
         rate,
         Slider::new("cache.ttl", "TTL", time(cache.ttl), ttls),
         Slider::new("db.query", "Query time", (mean, spelled(db.query)?), queries),
-        Slider::new("db.pool", "Pool of each instance", plain(db.pool.into()), whole(0, 3)),
+        Slider::new("db.pool", "Pool per instance", plain(db.pool.into()), whole(0, 3)),
         Slider::new("app.instances", "Instances", plain(app.instance_count().into()), whole(0, 3)),
         Slider::new(BETA, "XFetch's beta", plain(parts(BETA).beta), factors()),
         Slider::new(JITTER, "TTL jitter", jitter(parts(JITTER).jitter), jitters.into()),

@@ -40,8 +40,11 @@ pub(super) fn draw(plot: &mut Plot<'_, '_>, heat: &Heat) -> Drawn {
     // Where the cells are smaller than their figures, every second or third has one, and the best is among those.
     let (width, height) = plot.plotting_area().dim_in_pixel();
     let widest = cells().map(|(_, (_, text))| text::width(text, SIZE)).max().unwrap_or(0) as usize;
-    let needed = [(widest + 2) * heat.cells.first().map_or(0, Vec::len), 13 * heat.cells.len()];
-    let strides = [needed[0].div_ceil(width.max(1) as usize), needed[1].div_ceil(height.max(1) as usize)];
+    let cells_for =
+        |pixels: usize| (pixels * heat.cells.first().map_or(1, Vec::len)).div_ceil(width.max(1) as usize);
+    // A figure at the edge moves inwards, and then needs half its width again.
+    let across = if cells_for(widest + 2) > 1 { cells_for(widest * 3 / 2) } else { 1 };
+    let strides = [across.max(1), (13 * heat.cells.len()).div_ceil(height.max(1) as usize)];
     let anchor = heat.best.first().copied().unwrap_or(strides.map(|stride| stride / 2));
     let has_figure =
         |at: &[usize; 2]| (0..2).all(|axis| at[axis].abs_diff(anchor[axis]) % strides[axis] == 0);

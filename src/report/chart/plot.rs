@@ -69,7 +69,9 @@ pub(super) fn panel(
         .y_label_area_size(left)
         .build_cartesian_2d(x.clone(), y.clone())?;
     let (width, height) = plot.plotting_area().dim_in_pixel();
-    heading(area, &panel.title, titles, note, left + 6..left + 6 + width as i32)?;
+    // The heading of strips also reaches over their notes.
+    let right = left + 6 + width as i32 + if panel.in_strips { strips::NOTE_WIDTH - 6 } else { 0 };
+    heading(area, &panel.title, titles, note, left + 6..right)?;
     let mut mesh = plot.configure_mesh();
     if y.is_labelled() {
         mesh.disable_y_mesh().set_tick_mark_size(LabelAreaPosition::Left, 3);
