@@ -16,6 +16,8 @@ mod replicate;
 mod runner;
 mod search_steps;
 pub mod sweep;
+#[cfg(feature = "cli")]
+pub(crate) mod threads;
 mod trouble;
 mod tune;
 mod verdict;

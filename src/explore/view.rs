@@ -3,6 +3,7 @@
 use super::settings::{Settings, Variant};
 use super::tabs::{Asker, Tabs, locked};
 use super::{Source, form, pin};
+use crate::analysis::threads::on_own_threads;
 use crate::analysis::{Comparison, Control, run_with};
 use crate::engine::{Time, ms};
 use crate::error::{Error, Result};
@@ -81,8 +82,7 @@ impl Viewer {
     /// The result. It gets threads of its own, so that it never waits for the long work of another tab.
     pub fn view(&self, question: &Question) -> Result<Value> {
         let control = self.tabs.take_over(&question.asker)?;
-        let threads = rayon::ThreadPoolBuilder::new().build().map_err(Error::new)?;
-        threads.install(|| self.view_with(question, &control))
+        on_own_threads(|| self.view_with(question, &control))
     }
 
     fn view_with(&self, question: &Question, control: &Control) -> Result<Value> {

@@ -23,7 +23,7 @@ const MEASURE: &str = "onload = () => {
         const scale = svg => svg.getScreenCTM().a;
         const lead = top(page.querySelector('.opening p, .verdict p'));
         return {
-            verdict_first: lead < 150 && all('table, svg, pre').every(other => top(other) > lead),
+            verdict_first: lead < 150 && [...all('table, pre'), ...charts].every(other => top(other) > lead),
             fits: page.documentElement.scrollWidth <= page.documentElement.clientWidth,
             nothing_hidden: all('.wide').every(box => box.scrollWidth <= box.clientWidth + 1),
             offline: view.performance.getEntriesByType('resource').length == 0,
