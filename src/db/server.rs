@@ -92,6 +92,8 @@ struct Query {
     started: Time,
     /// The part of its time that is not CPU work.
     idle: Time,
+    /// When it would end if it had a core to itself.
+    earliest_end: Time,
 }
 
 pub(crate) struct Database {
@@ -166,6 +168,11 @@ impl Database {
         self.orphans
     }
 
+    /// The earliest that a query can end by itself. That is in the past for one that has yet to start.
+    pub fn earliest_end(&self, query: Id) -> Time {
+        self.queries[query].earliest_end
+    }
+
     pub fn started_by_kind(&self) -> &[u64] {
         &self.started_by_kind
     }
@@ -185,8 +192,17 @@ impl Database {
     ) -> Id {
         let now = queue.now();
         let (owner, stage) = (Some(owner), Stage::Waiting);
-        let query =
-            Query { owner, pool, kind, stage, is_over_limit: false, asked: now, started: now, idle: now };
+        let query = Query {
+            owner,
+            pool,
+            kind,
+            stage,
+            is_over_limit: false,
+            asked: now,
+            started: now,
+            idle: now,
+            earliest_end: now,
+        };
         let id = self.queries.insert(query);
         self.load.waiting += 1;
         let own = &mut self.pools[pool as usize];
@@ -339,7 +355,7 @@ impl Database {
         let time = self.hardware.query_times[query.kind as usize].draw(&mut self.rng).scaled(slowdown);
         let work =
             if self.hardware.cpu_share > 0.0 { time.scaled(self.hardware.cpu_share) } else { Time::ZERO };
-        (query.started, query.idle) = (queue.now(), time - work);
+        (query.started, query.idle, query.earliest_end) = (queue.now(), time - work, queue.now() + time);
         if work == Time::ZERO {
             query.stage = Stage::Idling;
             return self.idle(queue, id);

@@ -50,11 +50,13 @@ pub enum Event {
     ArrivalsStart,
     ArrivalsStop,
 
-    /// These five are the shortcuts' own.
+    /// The rest are the shortcuts' own.
     LockMayBeFree(Id),
     Unpark(Id),
     ReviewLoad,
     RedisMayBePrompt,
+    ChooseMode,
+    ForeseenWrite(Item),
     TailLoads,
 }
 
@@ -81,6 +83,10 @@ pub enum Change {
     Fleet,
     /// Whether Redis answers promptly.
     Redis,
+    /// An event of the scenario will begin at this time.
+    Coming(Time),
+    /// What the reads that are only counted take of Redis and the workers.
+    CountedLoad,
 }
 
 /// What a change does to the readers of a key.
@@ -129,6 +135,12 @@ impl Agenda {
         } else {
             self.queue.mostly_in_order(at, event)
         }
+    }
+
+    /// For the beginning of an event of the scenario.
+    pub fn foretell(&mut self, at: Time, event: Event) {
+        self.queue.at(at, event);
+        self.announce(Change::Coming(at));
     }
 
     #[inline]

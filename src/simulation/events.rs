@@ -28,7 +28,7 @@ impl Events {
                 // The start has seen to it.
                 _ if matches!(stated.kind, EventKind::Expire { .. }) => {}
                 At::Time(at) if at >= system.plan.scenario.duration => {}
-                At::Time(at) => system.agenda.queue.at(at, Event::Begins { event, repeat: 0 }),
+                At::Time(at) => system.agenda.foretell(at, Event::Begins { event, repeat: 0 }),
                 At::Expiry => system.agenda.awaits_first_expiry = true,
                 At::Clock(_) => unreachable!("a valid scenario has the time after the start"),
             }
@@ -109,7 +109,7 @@ impl Events {
         }
         let next = stated.every.map(|every| now + every.draw(&mut streams.stream("gap", 0)));
         if let Some(next) = next.filter(|next| *next < plan.scenario.duration) {
-            model.system.agenda.queue.at(next, Event::Begins { event, repeat: repeat + 1 });
+            model.system.agenda.foretell(next, Event::Begins { event, repeat: repeat + 1 });
         }
     }
 

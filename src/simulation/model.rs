@@ -44,10 +44,7 @@ impl<'a> Model<'a> {
     #[inline]
     pub fn next_instance(&mut self) -> u32 {
         self.arrivals += 1;
-        match self.system.releases.instances() {
-            1 => 0,
-            _ => self.system.releases.pick(self.system.plan.streams.branch(self.arrivals).fraction()),
-        }
+        self.system.releases.instance_for(self.system.plan.streams, self.arrivals)
     }
 
     /// How many requests have been drawn one by one.

@@ -124,6 +124,8 @@ impl<'a> Running<'a> {
             | Event::Unpark(_)
             | Event::ReviewLoad
             | Event::RedisMayBePrompt
+            | Event::ChooseMode
+            | Event::ForeseenWrite(_)
             | Event::TailLoads => self.shortcuts.fire(model, event),
             _ => return model.handle(event),
         }

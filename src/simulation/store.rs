@@ -83,7 +83,7 @@ pub fn schedule_first_expiry(system: &mut System<'_>, first: Value) {
     if std::mem::take(&mut system.agenda.awaits_first_expiry)
         && first.expires_at < system.plan.scenario.duration
     {
-        system.agenda.queue.at(first.expires_at.max(system.now()).max(Time::ZERO), Event::FirstExpiry);
+        system.agenda.foretell(first.expires_at.max(system.now()).max(Time::ZERO), Event::FirstExpiry);
     }
 }
 

@@ -64,6 +64,31 @@ fn agrees_from_idle_workers_to_overloaded_ones() {
     assert_agrees("strategy.preset=mutex app.workers=30");
 }
 
+/// Misses leave a few instances short of workers at a time.
+#[test]
+fn agrees_while_some_instances_are_short_of_workers() {
+    let few = "strategy.preset=naive start=steady traffic.keys=20000 db.query=6ms app.instances=8 app.workers=8 runs=6";
+    assert_agrees(&format!("{few} traffic.rps=6000 cache.capacity=none"));
+    assert_agrees(&format!("{few} traffic.rps=6000 cache.capacity=12000"));
+}
+
+#[test]
+fn agrees_beside_one_busy_shard() {
+    let shards = "strategy.preset=naive traffic.keys=300 traffic.rps=4000 cache.shards=4 db.query=2ms runs=6";
+    for rps in [350, 520] {
+        assert_agrees(&format!("{shards} class=[{{name='big',rps={rps},weight=18,ttl='1h'}}]"));
+    }
+}
+
+#[test]
+fn agrees_on_reads_that_lose_the_lock() {
+    for world in
+        ["traffic.rps=1500", "traffic.rps=3000", "traffic.rps=3000 cache.capacity=none app.workers=12"]
+    {
+        assert_agrees(&format!("strategy.preset=mutex-swr db.query=400ms {world}"));
+    }
+}
+
 #[test]
 fn agrees_across_the_switch() {
     assert_agrees("traffic.curve=[['0s',500],['2s',13000],['4s',500]]");

@@ -124,14 +124,7 @@ fn no_value_outlives_its_deadline() {
             && parts.stale_for.of(ms(1000)) == Time::ZERO
             && parts.early == stampede_sim::strategy::Early::None;
         // A value that a second read found fresh may expire while its reader unlocks.
-        let is_fresh = |run: &Run| run[Outdated] > 0.0 || run[Stale] + run[MaxStaleS] == 0.0;
-        // Skipped hits of an outdated value get their number and their age from separate draws.
-        let is_fresh_when_generated = || {
-            let mut scenario = scenario.clone();
-            scenario.every_request = true;
-            scenario.traffic.write_rps > 0.0 && run[Stale] == 0.0 && is_fresh(&first_run(&scenario))
-        };
-        !is_plain || parts.recheck || is_fresh(run) || is_fresh_when_generated()
+        !is_plain || parts.recheck || run[Outdated] > 0.0 || run[Stale] + run[MaxStaleS] == 0.0
     });
 }
 

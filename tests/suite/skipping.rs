@@ -2,7 +2,7 @@
 
 use crate::common::overrides;
 use crate::random_scenarios::{self, Mix};
-use stampede_sim::{Contender, EventKind, Metric, Preset, Run, Scenario, Start, ms, run, secs};
+use stampede_sim::{Contender, Metric, Preset, Run, Scenario, Start, ms, run, secs};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 /// The chance that a right simulator fails a test here, on fresh seeds.
@@ -133,6 +133,51 @@ fn agrees_closely_on_skipped_hits_of_outdated_values() {
     }
 }
 
+/// Some 60 reads come during each reload.
+const RELOADS: &str =
+    "duration=3s traffic.keys=1 traffic.rps=400 cache.ttl=700ms db.query=150ms cache.round_trip=4ms";
+
+fn with_reloads(preset: Preset, changes: &str) -> Scenario {
+    let changes = overrides(format!("{RELOADS} {changes}").split_whitespace());
+    three_hot_keys(preset.into()).changed(&changes).unwrap()
+}
+
+#[test]
+fn agrees_closely_on_reads_that_lose_the_lock() {
+    for preset in [Preset::MutexSwr, Preset::Rails, Preset::Laravel, Preset::Dogpile, Preset::Nextjs] {
+        assert_agrees_closely(&with_reloads(preset, "app.instances=2 traffic.rps=500"));
+    }
+}
+
+#[test]
+fn agrees_closely_on_losers_whose_winner_meets_trouble() {
+    for trouble in [
+        "strategy.refresh=inline app.timeout=100ms app.on_timeout=cancel",
+        "traffic.write_rps=3 app.compute=40ms",
+        "strategy.lock_ttl=90ms db.cores=1 db.query={mean='150ms'}",
+        "event=[{at='1s',kind='failing-db',share=0.7,over='1s'},{at='790ms',kind='flush'}]",
+    ] {
+        assert_agrees_closely(&with_reloads(Preset::MutexSwr, trouble));
+    }
+}
+
+#[test]
+fn agrees_closely_on_pages_with_losers_writes_and_events() {
+    let page = |order| {
+        format!(
+            "traffic.rps=0 traffic.keys=2 page=[{{name='home',rps=250,reads={{main=3}},order='{order}'}}]"
+        )
+    };
+    let trouble = "traffic.write_rps=2 event=[{at='1s',kind='invalidate'}]";
+    for (preset, order, trouble) in [
+        (Preset::MutexSwr, "parallel", ""),
+        (Preset::MutexSwr, "serial", trouble),
+        (Preset::Naive, "serial", trouble),
+    ] {
+        assert_agrees_closely(&with_reloads(preset, &format!("{} {trouble}", page(order))));
+    }
+}
+
 /// A fixed crowd behind a lock whose holders keep failing, so that it changes hands many times.
 #[test]
 fn agrees_exactly_on_who_takes_a_lock_next() {
@@ -161,11 +206,7 @@ fn agrees_exactly_where_no_draw_differs() {
     let changes =
         ["traffic.arrivals=even", "app.instances=1", "class=[]", "strategy.early=none", "strategy.lock=none"];
     let changes = changes.map(|change| change.parse().unwrap());
-    for mut scenario in random_scenarios::for_each_preset(15, Mix::Simple) {
-        // A hit that was only counted holds no worker, so a spike right behind it gets that a round trip sooner.
-        if scenario.events.iter().any(|event| matches!(event.kind, EventKind::Spike { .. })) {
-            scenario.app.workers = None;
-        }
+    for scenario in random_scenarios::for_each_preset(15, Mix::Simple) {
         assert_agrees_exactly(scenario.changed(&changes).unwrap());
     }
 }

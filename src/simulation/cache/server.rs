@@ -82,6 +82,11 @@ impl<'a> Server<'a> {
     }
 
     #[inline]
+    pub fn keys_and_shards(&mut self, release: u16) -> (&mut Keyspace<'a>, Option<&mut Shards>) {
+        (&mut self.keys[usize::from(release)], self.shards.as_mut())
+    }
+
+    #[inline]
     pub fn shards(&mut self) -> Option<&mut Shards> {
         self.shards.as_mut()
     }

@@ -24,6 +24,8 @@ struct Shard {
     commands: f64,
     /// The time of one command, which work that does not pass through the line stretches.
     service: Time,
+    /// It has so much to do that all its commands are sent one by one. Its waits are no news.
+    is_busy: bool,
 }
 
 pub struct Shards {
@@ -34,6 +36,7 @@ pub struct Shards {
     /// A longer wait is announced.
     patience: Time,
     is_congested: bool,
+    busy_count: usize,
 }
 
 impl Shards {
@@ -47,9 +50,10 @@ impl Shards {
             read_only_until: LONG_AGO,
             commands: 0.0,
             service,
+            is_busy: false,
         };
         let shards = (0..count).map(shard).collect();
-        Shards { shards, service_ns, placement, patience: Time::NEVER, is_congested: false }
+        Shards { shards, service_ns, placement, patience: Time::NEVER, is_congested: false, busy_count: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -76,7 +80,7 @@ impl Shards {
         let shard = &mut self.shards[index];
         shard.commands += weight;
         let turn = shard.line.join(now, shard.service.scaled(weight));
-        if shard.line.free_at() - now > self.patience {
+        if shard.line.free_at() - now > self.patience && !shard.is_busy {
             self.congest(agenda);
         }
         turn
@@ -152,10 +156,45 @@ impl Shards {
 
     /// Ends the congestion if the lines are short again, or else says when they may be.
     pub fn recover(&mut self, now: Time) -> Option<Time> {
-        let last = self.shards.iter().map(|shard| shard.line.free_at()).max()?;
+        let calm = self.shards.iter().filter(|shard| !shard.is_busy);
+        let last = calm.map(|shard| shard.line.free_at()).fold(now, Time::max);
         let failover = self.shards.iter().map(|shard| shard.silent_until.max(shard.read_only_until)).max()?;
         self.is_congested &= last - now > self.patience.scaled(0.5) || now < failover;
         self.is_congested.then_some(last.max(failover))
+    }
+
+    /// Says whether that is a change.
+    pub fn set_busy(&mut self, agenda: &mut Agenda, index: usize, is_busy: bool) -> bool {
+        let shard = &mut self.shards[index];
+        let was_busy = std::mem::replace(&mut shard.is_busy, is_busy);
+        self.busy_count = self.busy_count + usize::from(is_busy) - usize::from(was_busy);
+        if was_busy && !is_busy && shard.line.free_at() - agenda.now() > self.patience {
+            self.congest(agenda);
+        }
+        was_busy != is_busy
+    }
+
+    #[inline]
+    pub fn is_any_busy(&self) -> bool {
+        self.busy_count > 0
+    }
+
+    #[inline]
+    pub fn is_busy(&self, shard: usize) -> bool {
+        self.shards[shard].is_busy
+    }
+
+    /// Whether a command that reaches this shard `at` this time would have no wait to speak of.
+    #[inline]
+    pub fn is_calm(&self, shard: usize, at: Time) -> bool {
+        !self.is_busy(shard) && self.shards[shard].line.free_at() - at <= self.patience
+    }
+
+    /// Has a command take its place in line. It is not counted in the shard's load.
+    #[inline]
+    pub fn occupy(&mut self, shard: usize, at: Time, weight: f64) {
+        let shard = &mut self.shards[shard];
+        shard.line.join(at, shard.service.scaled(weight));
     }
 
     /// Other work takes this `share` of a shard's time.

@@ -1,6 +1,6 @@
 //! Which instances take traffic, and which release of the application each runs.
 
-use crate::engine::Time;
+use crate::engine::{Streams, Time};
 use crate::simulation::agenda::{Agenda, Change, Event};
 use rustc_hash::FxHashSet;
 
@@ -47,6 +47,12 @@ impl Releases {
     #[inline]
     pub fn pick(&self, draw: f64) -> u32 {
         (draw * self.running.len() as f64) as u32
+    }
+
+    /// Its choice for the request with this number, in the run that has these `streams`.
+    #[inline]
+    pub fn instance_for(&self, streams: Streams, request: u64) -> u32 {
+        if self.running.len() == 1 { 0 } else { self.pick(streams.branch(request).fraction()) }
     }
 
     #[inline]

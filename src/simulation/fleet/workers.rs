@@ -107,6 +107,16 @@ impl Workers {
         self.short > 0
     }
 
+    #[inline]
+    pub fn are_short_on(&self, instance: u32) -> bool {
+        self.instances.get(instance as usize).is_some_and(|instance| instance.free < self.reserve)
+    }
+
+    #[inline]
+    pub fn are_short_everywhere(&self) -> bool {
+        self.short > 0 && self.short as usize == self.instances.len()
+    }
+
     fn set_short(&mut self, agenda: &mut Agenda, short: u32) {
         if (std::mem::replace(&mut self.short, short) == 0) != (short == 0) {
             agenda.announce(Change::Fleet);

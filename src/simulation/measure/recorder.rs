@@ -113,7 +113,7 @@ impl<'a> Recorder<'a> {
                 self.window.clone(),
                 hits.all,
                 hits.all - hits.expired,
-                self.requests.hit_latency(kind),
+                self.requests.hit_latency(kind) + hits.delay,
             );
         }
     }
@@ -121,6 +121,11 @@ impl<'a> Recorder<'a> {
     /// The reads of one class that pages of plain hits have made.
     pub fn add_plain_reads(&mut self, class: u8, reads: PlainHits) {
         self.requests.add_plain_reads(class, reads, self.window.start);
+    }
+
+    /// Whether a count is above zero both for this kind of request and for this class.
+    pub fn has_any(&self, kind: u8, class: u8, metric: Metric) -> bool {
+        self.requests.has_any(kind, class, metric)
     }
 
     /// A plain hit of this kind of request got a value of this class that was so stale.

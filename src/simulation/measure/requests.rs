@@ -119,6 +119,13 @@ impl<'a> Requests<'a> {
         self.kinds[usize::from(class)].add_plain_hits(reads, latency, since);
     }
 
+    /// Whether a count is above zero both for this kind of request and for this class.
+    pub fn has_any(&self, kind: u8, class: u8, metric: Metric) -> bool {
+        [kind, class]
+            .iter()
+            .all(|it| self.kinds.get(usize::from(*it)).unwrap_or(&self.all).figures[metric] > 0.0)
+    }
+
     pub fn note_staleness(&mut self, kind: u8, class: u8, staleness: Time, at: Time) {
         let raise = |tally: &mut Tally| tally.figures.raise(Metric::MaxStaleS, staleness.as_secs(), at);
         self.each(kind, raise);

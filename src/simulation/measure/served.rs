@@ -84,4 +84,6 @@ pub struct PlainHits {
     pub all: u64,
     pub expired: u64,
     pub outdated: u64,
+    /// How much longer than usual each took.
+    pub delay: Time,
 }

@@ -142,7 +142,7 @@ impl Tally {
     /// Counts hits that each took `latency`, in the window that began `since` then.
     pub fn add_plain_hits(
         &mut self,
-        PlainHits { all, expired, outdated }: PlainHits,
+        PlainHits { all, expired, outdated, delay }: PlainHits,
         latency: Time,
         since: Time,
     ) {
@@ -155,6 +155,7 @@ impl Tally {
         if outdated > 0 {
             self.figures.count(Metric::Outdated, outdated, since);
         }
+        let latency = latency + delay;
         let is_usual = latency == self.usual_latency;
         let second = self.newest(|| since);
         second.hits += all - expired;

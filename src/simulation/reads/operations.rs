@@ -409,6 +409,15 @@ impl Operations {
             .map(|(_, operation)| operation.read)
     }
 
+    /// If `read` is loading: the earliest that its query, or the computing after it, can end by itself.
+    pub fn earliest_load_end(&self, system: &System<'_>, read: &Read) -> Option<Time> {
+        match self.all[read.operations?].state {
+            State::Querying(query, _) => Some(system.db.earliest_end(query)),
+            State::Computing(value) => Some(read.load_began + value.delta()),
+            _ => None,
+        }
+    }
+
     pub fn loads_on(&self, instance: u32) -> u32 {
         self.loads[instance as usize]
     }

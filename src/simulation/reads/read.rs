@@ -132,6 +132,10 @@ impl Read {
         self.is.holding_fleet_lock || self.is.leading_flight
     }
 
+    pub fn leads_a_flight(&self) -> bool {
+        self.is.leading_flight
+    }
+
     pub fn is_cancelled(&self) -> bool {
         self.is.cancelled
     }

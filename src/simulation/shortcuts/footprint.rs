@@ -13,11 +13,20 @@ pub struct Load {
     pub busy: f64,
     /// The rate of requests times their mean squared work, in seconds.
     pub squares: f64,
+    /// The rate of reads, whatever they weigh.
+    pub reads: f64,
+    /// The most work that one request brings at once, in seconds.
+    pub largest: f64,
 }
 
 impl Load {
     pub fn plus(self, other: Load, times: f64) -> Load {
-        Load { busy: self.busy + other.busy * times, squares: self.squares + other.squares * times }
+        Load {
+            busy: self.busy + other.busy * times,
+            squares: self.squares + other.squares * times,
+            reads: self.reads + other.reads * times,
+            largest: self.largest.max(other.largest),
+        }
     }
 }
 
@@ -26,8 +35,7 @@ pub struct Footprint {
     /// For each shard.
     pub commands: Vec<f64>,
     pub loads: Vec<Load>,
-    /// The most work that it gives one shard at once, and how long it holds a worker, in seconds.
-    pub largest: f64,
+    /// How long it holds a worker, in seconds.
     pub on_worker: f64,
     pub peak_rps: f64,
 }
@@ -35,7 +43,8 @@ pub struct Footprint {
 impl Footprint {
     pub fn of(plan: &Plan<'_>, request: &RequestPlan, shards: Option<&Shards>) -> Footprint {
         let (count, one) = shards.map_or((0, 0.0), |shards| (shards.len(), shards.load_of(1.0)));
-        let (mut commands, mut variances, mut heaviest) = (vec![0.0; count], vec![0.0; count], 0.0f64);
+        let [mut commands, mut variances, mut all_reads, mut heaviest] =
+            [(); 4].map(|()| vec![0.0f64; count]);
         let is_one_by_one = request.is_serial && !request.is_batch;
         for (number, reads) in &request.reads {
             let class = &plan.classes[usize::from(*number)];
@@ -50,17 +59,19 @@ impl Footprint {
                 let spread = if is_one_by_one { share } else { share * (1.0 - share) };
                 commands[shard] += f64::from(*reads) * class.weight * share;
                 variances[shard] += f64::from(*reads) * class.weight.powi(2) * spread;
+                all_reads[shard] += f64::from(*reads) * share;
+                heaviest[shard] = heaviest[shard].max(if share > 0.0 { class.weight } else { 0.0 });
             }
-            heaviest = heaviest.max(class.weight);
         }
         let together = |commands: f64| if is_one_by_one { 0.0 } else { commands };
-        let load = |(commands, variance): (&f64, f64)| Load {
-            busy: commands * one,
-            squares: (variance + together(*commands).powi(2)) * one * one,
+        let load = |shard: usize| Load {
+            busy: commands[shard] * one,
+            squares: (variances[shard] + together(commands[shard]).powi(2)) * one * one,
+            reads: all_reads[shard],
+            largest: (together(commands[shard]).max(heaviest[shard]) - 1.0) * one,
         };
         Footprint {
-            loads: commands.iter().zip(variances).map(load).collect(),
-            largest: (commands.iter().copied().map(together).fold(heaviest, f64::max) - 1.0) * one,
+            loads: (0..count).map(load).collect(),
             commands,
             on_worker: request.hit_latency(&plan.classes).as_secs(),
             peak_rps: request.rate.highest(plan.scenario.duration),

@@ -1,8 +1,9 @@
 //! Counts the requests of one kind that were never generated, with one Poisson draw for each window.
 
+use super::late_hits::{LateHits, LosingKey};
 use crate::engine::{Rng, Time};
 use crate::simulation::measure::PlainHits;
-use crate::traffic::Rate;
+use crate::simulation::plan::{Plan, RequestPlan};
 use rand::RngExt;
 use rand_distr::{Binomial, Poisson};
 use std::array;
@@ -30,8 +31,9 @@ struct Reads {
 }
 
 pub struct HitCounts<'a> {
-    rate: &'a Rate,
-    is_page: bool,
+    request: &'a RequestPlan,
+    round_trip: Time,
+    late: LateHits,
     reads: Vec<Reads>,
     /// The same for all its local reads together.
     by_instance: Vec<Within<i64>>,
@@ -45,13 +47,16 @@ pub struct HitCounts<'a> {
 
 #[inline]
 fn all_of(share: f64, count: u32) -> f64 {
-    if count == 1 { share } else { libm::pow(share, count.into()) }
+    (0..count.ilog2())
+        .rev()
+        .fold(share, |power, bit| power * power * if count >> bit & 1 == 1 { share } else { 1.0 })
 }
 
 impl<'a> HitCounts<'a> {
-    /// `reads` gives for each class how many keys a request reads, and whether it looks in its instance first.
-    pub fn new(rate: &'a Rate, is_page: bool, reads: &[(u32, bool)], most_instances: u32) -> Self {
-        let by_instance = |is_local| vec![[0; _]; if is_local { most_instances as usize } else { 0 }];
+    pub fn new(plan: &Plan<'_>, request: &'a RequestPlan) -> Self {
+        let read = |(class, count): &(u8, u32)| (*count, plan.classes[usize::from(*class)].is_local());
+        let reads: Vec<_> = request.reads.iter().filter(|_| request.is_skipped).map(read).collect();
+        let by_instance = |is_local| vec![[0; _]; if is_local { plan.most_instances as usize } else { 0 }];
         let of_class = |&(count, is_local): &_| Reads {
             count,
             by_instance: by_instance(is_local),
@@ -59,8 +64,9 @@ impl<'a> HitCounts<'a> {
             expected: [0.0; _],
         };
         HitCounts {
-            rate,
-            is_page,
+            request,
+            round_trip: plan.scenario.cache.round_trip,
+            late: LateHits::default(),
             reads: reads.iter().map(of_class).collect(),
             by_instance: by_instance(reads.iter().any(|(_, is_local)| *is_local)),
             local_total: [0; _],
@@ -71,7 +77,7 @@ impl<'a> HitCounts<'a> {
         }
     }
 
-    /// From `now` on, so many times its rate goes ungenerated, on so many instances.
+    /// From `now` on, requests are counted at `scale` times their planned rate, and so many instances share them.
     pub fn set_scale(&mut self, now: Time, scale: f64, instances: u32) {
         self.count_to(now);
         (self.scale, self.running) = (scale, f64::from(instances) / self.by_instance.len() as f64);
@@ -112,20 +118,44 @@ impl<'a> HitCounts<'a> {
         if now == from || self.scale == 0.0 {
             return;
         }
-        let requests = self.rate.expected(from, now) * self.scale;
+        let requests = self.request.rate.expected(from, now) * self.scale;
         let plain = match &self.reads[..] {
-            [only] if !self.is_page && only.by_instance.is_empty() => {
+            [only] if !self.request.is_page && only.by_instance.is_empty() => {
                 only.total.map(|parts| parts as f64 / PARTS)
             }
             _ => self.count_reads(requests),
         };
         (0..=ANY).for_each(|allowed| self.expected[allowed] += requests * plain[allowed]);
+        if !self.late.keys.is_empty() && plain[ANY] > 0.0 {
+            self.late.count(self.request, requests * plain[ANY], |place| {
+                self.reads[place].total[ANY] as f64 / PARTS
+            });
+        }
+    }
+
+    /// From `now` on, the counted reads of this key are losers.
+    pub fn add_losing_key(&mut self, now: Time, key: LosingKey) {
+        self.count_to(now);
+        self.late.keys.push(key);
+    }
+
+    pub fn remove_losing_key(&mut self, now: Time, place: usize, rank: u32) {
+        self.count_to(now);
+        self.late.keys.retain(|key| (key.place, key.rank) != (place, rank));
+    }
+
+    /// The share of a key's reads whose requests are only counted, if the key itself is no hindrance.
+    pub fn counted_share(&mut self, place: usize) -> f64 {
+        let own = self.reads[place].total[ANY] as f64 / PARTS;
+        if self.request.is_page && own > 0.0 { self.count_reads(0.0)[ANY] / own } else { 1.0 }
     }
 
     /// Counts the reads of so many requests by class. Returns the share of the requests that are plain.
     #[inline(never)]
     fn count_reads(&mut self, requests: f64) -> Within<f64> {
-        let plain: Within<f64> = array::from_fn(|allowed| {
+        let is_sound = self.local_total[0] == self.local_total[ANY]
+            && self.reads.iter().all(|reads| reads.total[0] == reads.total[ANY]);
+        let plain_share = |allowed: Flaws| {
             let in_redis = self.reads.iter().filter(|reads| reads.by_instance.is_empty());
             let local = if self.by_instance.is_empty() {
                 1.0
@@ -134,40 +164,57 @@ impl<'a> HitCounts<'a> {
             };
             in_redis.map(|reads| all_of(reads.total[allowed] as f64 / PARTS, reads.count)).product::<f64>()
                 * local
-        });
+        };
+        let plain: Within<f64> = if is_sound { [plain_share(ANY); _] } else { array::from_fn(plain_share) };
         for Reads { total, expected, .. } in self.reads.iter_mut().filter(|reads| reads.total[ANY] > 0) {
-            (0..=ANY).for_each(|allowed| {
-                expected[allowed] += requests * plain[ANY] * total[allowed] as f64 / total[ANY] as f64
-            });
+            let for_each_part = requests * plain[ANY] / total[ANY] as f64;
+            (0..=ANY).for_each(|allowed| expected[allowed] += for_each_part * total[allowed] as f64);
         }
         plain
     }
 
-    /// The requests since the last draw.
-    pub fn draw(&mut self, until: Time, rng: &mut Rng) -> PlainHits {
+    /// The requests since the last draw: those that took the usual time, and those that were late.
+    pub fn draw(&mut self, until: Time, rng: &mut Rng) -> (PlainHits, Vec<PlainHits>) {
         self.count_to(until);
         let [sound, not_outdated, not_expired, all] = std::mem::take(&mut self.expected);
         let mut draw = |expected: f64| Poisson::new(expected).map_or(0, |hits| rng.sample(hits) as u64);
         if sound == all {
-            return PlainHits { all: draw(all), ..PlainHits::default() };
+            return (PlainHits { all: draw(all), ..PlainHits::default() }, Vec::new());
         }
         let (expired, outdated) = (not_outdated - sound, not_expired - sound);
         let [sound, expired, outdated, both] =
             [sound, expired, outdated, (all - not_outdated) - outdated].map(&mut draw);
-        PlainHits {
+        let mut hits = PlainHits {
             all: sound + expired + outdated + both,
             expired: expired + both,
             outdated: outdated + both,
-        }
+            delay: Time::ZERO,
+        };
+        let late = self.late.split(None, &mut hits, all - not_expired, self.round_trip, rng);
+        (hits, late)
     }
 
-    /// The reads of one class, by its `place`, that so many `pages` of the last draw made.
-    pub fn draw_reads(&mut self, place: usize, pages: u64, rng: &mut Rng) -> PlainHits {
+    /// The same for the reads of one class, by its `place`, that so many `pages` of the last draw made.
+    pub fn draw_reads(&mut self, place: usize, pages: u64, rng: &mut Rng) -> (PlainHits, Vec<PlainHits>) {
         let reads = &mut self.reads[place];
-        let (all, expected) = (pages * u64::from(reads.count), std::mem::take(&mut reads.expected));
-        let mut draw =
-            |without: f64| Binomial::new(all, 1.0 - without / expected[ANY]).map_or(0, |it| rng.sample(it));
-        PlainHits { all, expired: draw(expected[OUTDATED]), outdated: draw(expected[EXPIRED]) }
+        let (count, expected) = (reads.count, std::mem::take(&mut reads.expected));
+        let mut hits = PlainHits { all: pages * u64::from(count), ..PlainHits::default() };
+        if expected[0] == expected[ANY] {
+            return (hits, Vec::new());
+        }
+        // What has no flaw but the one has not got the other.
+        let (not_expired, not_outdated) = (expected[OUTDATED], expected[EXPIRED]);
+        [hits.expired, hits.outdated] = [not_expired, not_outdated].map(|without| {
+            Binomial::new(hits.all, 1.0 - without / expected[ANY]).map_or(0, |it| rng.sample(it))
+        });
+        let expired = (expected[ANY] - not_expired) * f64::from(count);
+        let late = self.late.split(Some(place), &mut hits, expired, self.round_trip, rng);
+        (hits, late)
+    }
+
+    /// The commands that losers have sent since the last call, beyond their first.
+    pub fn take_further_commands(&mut self) -> u64 {
+        self.late.take_commands()
     }
 }
 

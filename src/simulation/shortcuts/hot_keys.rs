@@ -3,25 +3,30 @@
 //! Each hot key offers a bounded share of its reads as candidates, on each instance if it is cached there. What is
 //! not offered is sure to be plain hits, and is only counted.
 
-use super::hit_counts::{Flaws, HitCounts};
+use super::fluid::{Fluid, FurtherLoad};
+use super::hit_counts::{EXPIRED, Flaws, HitCounts, OUTDATED};
 use super::pauses::Pauses;
 use super::stream::{Flawed, HotKey, Stream};
 use super::thinning::Stretch;
 use crate::engine::{Calendar, Rng, Time, exponential};
 use crate::redis::Slot;
+use crate::scenario::Metric;
 use crate::simulation::agenda::Effect;
-use crate::simulation::measure::PlainHits;
+use crate::simulation::model::Model;
 use crate::simulation::plan::{Home, Item, Plan};
 use crate::simulation::system::System;
 use crate::strategy::{Key, Value};
 use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
 
+/// A key whose wrong value may soon be worth counting is looked at again after so many reads.
+pub(super) const READS_BETWEEN_LOOKS: f64 = 8.0;
+
 /// A hot key in one stream.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Unit {
-    stream: u16,
-    index: u32,
+pub(super) struct Unit {
+    pub stream: u16,
+    pub index: u32,
 }
 
 /// A read that may not be a plain hit: its coin is below `bound`.
@@ -34,18 +39,24 @@ pub struct Candidate {
 }
 
 pub struct HotKeys<'a> {
-    plan: &'a Plan<'a>,
+    pub(super) plan: &'a Plan<'a>,
     /// Those of one kind of request follow each other.
-    streams: Vec<Stream<'a>>,
+    pub(super) streams: Vec<Stream<'a>>,
     streams_of_class: Vec<Vec<u16>>,
     /// For each kind of request.
-    counts: Vec<HitCounts<'a>>,
+    pub(super) counts: Vec<HitCounts<'a>>,
     /// A key's entry counts only while it matches the key's `wake`.
     wakes: Calendar<Unit>,
     /// The keys whose skipped hits get an expired or outdated value.
     flawed: FxHashMap<Unit, Flawed>,
+    /// Those of them whose reads are losers, with what that adds to the fluid.
+    pub(super) losing: FxHashMap<Unit, Option<FurtherLoad>>,
+    /// Additions to the fluid, and removals from it, that it has yet to be told of.
+    pub load_changes: Vec<FurtherLoad>,
+    /// The keys that are about to be written, and when the last of those writes comes.
+    coming_writes: FxHashMap<Item, Time>,
     /// While hits matter, they are generated elsewhere. Candidates go on being drawn, but are dropped.
-    pauses: Pauses,
+    pub(super) pauses: Pauses,
     candidates: Rng,
     hit_counts: Rng,
 }
@@ -63,11 +74,6 @@ impl<'a> HotKeys<'a> {
         for (number, stream) in (0..).zip(&streams) {
             streams_of_class[usize::from(stream.class)].push(number);
         }
-        let counts = plan.requests.iter().map(|request| {
-            let read = |(class, count): &(u8, u32)| (*count, plan.classes[usize::from(*class)].is_local());
-            let reads: Vec<_> = request.reads.iter().filter(|_| request.is_skipped).map(read).collect();
-            HitCounts::new(&request.rate, request.is_page, &reads, plan.most_instances)
-        });
         HotKeys {
             plan,
             wakes: Calendar::new(
@@ -76,7 +82,10 @@ impl<'a> HotKeys<'a> {
             ),
             streams,
             streams_of_class,
-            counts: counts.collect(),
+            counts: plan.requests.iter().map(|request| HitCounts::new(plan, request)).collect(),
+            losing: FxHashMap::default(),
+            load_changes: Vec::new(),
+            coming_writes: FxHashMap::default(),
             flawed: FxHashMap::default(),
             pauses: Pauses::default(),
             candidates: plan.streams.stream("candidates", 0),
@@ -96,17 +105,20 @@ impl<'a> HotKeys<'a> {
 
     /// Handles the first wake-up, which may be a candidate.
     #[inline]
-    pub fn wake(&mut self, system: &mut System<'_>) -> Option<Candidate> {
+    pub fn wake(&mut self, model: &mut Model<'_>, fluid: Option<&Fluid<'_>>) -> Option<Candidate> {
         let (now, unit) = self.wakes.first()?;
         let HotKey { stretch, wake, .. } = *self.key(unit);
         let mut next = None;
         if wake == now {
             if now == stretch.end {
-                self.look_again(system, unit);
+                self.look_again(&mut model.system, unit);
+                if self.streams[usize::from(unit.stream)].may_have_losers(unit.index) {
+                    self.count_losers(model, fluid, unit);
+                }
             }
             next = self.draw(unit, now);
         }
-        let redis = system.redis.keys(system.releases.oldest());
+        let redis = model.system.redis.keys(model.system.releases.oldest());
         self.wakes.postpone_first(next, |page| {
             // Fetching a whole page of keys in one go lets their memory misses overlap.
             let stream = |unit: &Unit| &self.streams[usize::from(unit.stream)];
@@ -150,8 +162,8 @@ impl<'a> HotKeys<'a> {
 
     #[inline(never)]
     fn redraw_if_changed(&mut self, system: &mut System<'_>, unit: Unit, slot: Option<Slot<Value>>) {
+        let (stretch, flawed) = self.outlook(system, unit, slot);
         let (now, stream) = (system.now(), &self.streams[usize::from(unit.stream)]);
-        let (stretch, flawed) = stream.outlook(unit.index, now, slot);
         let has_changed = stretch != self.key(unit).stretch || flawed.is_some() || self.is_flawed(unit);
         if has_changed && stream.is_read(unit.index) {
             self.offer(system, unit, stretch, flawed);
@@ -181,7 +193,7 @@ impl<'a> HotKeys<'a> {
         self.wakes.reset(wakes);
     }
 
-    pub fn set_paused(&mut self, system: &System<'_>, is_paused: bool) {
+    pub fn set_paused(&mut self, system: &mut System<'_>, is_paused: bool) {
         let now = system.now().clamp(Time::ZERO, self.plan.scenario.duration);
         self.pauses.set(now, is_paused);
         for ((counts, scale), request) in
@@ -193,16 +205,14 @@ impl<'a> HotKeys<'a> {
                 system.releases.instances(),
             );
         }
+        if is_paused {
+            self.stop_counting_losers(system);
+        }
     }
 
-    /// The requests of one kind that were never generated, since the last call.
-    pub fn skipped(&mut self, kind: usize, until: Time) -> PlainHits {
-        self.counts[kind].draw(until.min(self.plan.scenario.duration), &mut self.hit_counts)
-    }
-
-    /// The reads that so many skipped `pages` made of the class at this `place`.
-    pub fn skipped_reads(&mut self, kind: usize, place: usize, pages: u64) -> PlainHits {
-        self.counts[kind].draw_reads(place, pages, &mut self.hit_counts)
+    /// The counts of one kind of request, and the random numbers to draw them with.
+    pub fn counts(&mut self, kind: usize) -> (&mut HitCounts<'a>, &mut Rng) {
+        (&mut self.counts[kind], &mut self.hit_counts)
     }
 
     /// Tells how stale the skipped hits have been so far.
@@ -213,7 +223,7 @@ impl<'a> HotKeys<'a> {
     }
 
     #[inline]
-    fn key(&self, unit: Unit) -> &HotKey {
+    pub(super) fn key(&self, unit: Unit) -> &HotKey {
         &self.streams[usize::from(unit.stream)].keys[unit.index as usize]
     }
 
@@ -224,13 +234,76 @@ impl<'a> HotKeys<'a> {
 
     #[inline]
     fn look_again(&mut self, system: &mut System<'_>, unit: Unit) {
-        let stream = &self.streams[usize::from(unit.stream)];
-        let (stretch, flawed) = stream.outlook(unit.index, system.now(), stream.peek(system, unit.index));
+        let slot = self.streams[usize::from(unit.stream)].peek(system, unit.index);
+        let (stretch, flawed) = self.outlook(system, unit, slot);
         self.offer(system, unit, stretch, flawed);
     }
 
+    pub(super) fn redraw(&mut self, system: &mut System<'_>, unit: Unit) {
+        let slot = self.streams[usize::from(unit.stream)].peek(system, unit.index);
+        self.redraw_if_changed(system, unit, slot);
+    }
+
+    /// The stretch that a key offers from now on, if its cache holds `slot`.
     #[inline]
-    fn offer(&mut self, system: &mut System<'_>, unit: Unit, stretch: Stretch, flawed: Option<Flawed>) {
+    fn outlook(
+        &self,
+        system: &mut System<'_>,
+        unit: Unit,
+        slot: Option<Slot<Value>>,
+    ) -> (Stretch, Option<Flawed>) {
+        let (now, stream) = (system.now(), &self.streams[usize::from(unit.stream)]);
+        if let Some(end) = self.generated_until(system, unit) {
+            return (Stretch { bound: 1.0, end }, None);
+        }
+        let (stretch, flawed) = stream.outlook(unit.index, now, slot);
+        let is_too_soon = match flawed {
+            Some(flawed) => !self.has_generated(system, unit, flawed.flaws),
+            None => stretch == Stretch::CERTAIN && stream.may_have_losers(unit.index),
+        };
+        if is_too_soon { (self.next_reads(unit, now, READS_BETWEEN_LOOKS), None) } else { (stretch, flawed) }
+    }
+
+    /// If all reads of a key have to be generated whatever its cache holds: until when.
+    #[inline]
+    pub(super) fn generated_until(&self, system: &mut System<'_>, unit: Unit) -> Option<Time> {
+        let (now, item) = (system.now(), || self.streams[usize::from(unit.stream)].item(unit.index));
+        let shards =
+            system.redis.shards().filter(|it| it.is_any_busy() && !self.plan.class(item()).is_local());
+        if shards.is_some_and(|shards| shards.is_busy(shards.shard_of(item()))) {
+            return Some(Time::NEVER);
+        }
+        (!self.coming_writes.is_empty())
+            .then(|| self.coming_writes.get(&item()).copied().filter(|at| now < *at))?
+    }
+
+    /// Whether a request like these has really been served a value with these flaws. The number of counted hits and
+    /// the age of their values come from separate draws, so by themselves they could give an age but no hit.
+    #[inline(never)]
+    pub(super) fn has_generated(&self, system: &System<'_>, unit: Unit, flaws: Flaws) -> bool {
+        let stream = &self.streams[usize::from(unit.stream)];
+        [(EXPIRED, Metric::Stale), (OUTDATED, Metric::Outdated)].into_iter().all(|(flaw, count)| {
+            flaws & flaw == 0 || system.recorder.has_any(stream.kind, stream.class, count)
+        })
+    }
+
+    /// A stretch in which so many `reads` are expected, and all are generated.
+    #[inline(never)]
+    pub(super) fn next_reads(&self, unit: Unit, now: Time, reads: f64) -> Stretch {
+        let stream = &self.streams[usize::from(unit.stream)];
+        let end =
+            self.plan.request(stream.kind).rate.time_of(now, reads / (self.key(unit).share * stream.scale()));
+        Stretch { bound: 1.0, end: end.max(now + Time::TICK) }
+    }
+
+    #[inline]
+    pub(super) fn offer(
+        &mut self,
+        system: &mut System<'_>,
+        unit: Unit,
+        stretch: Stretch,
+        flawed: Option<Flawed>,
+    ) {
         let now = system.now().min(self.plan.scenario.duration);
         let old_flaws = if self.flawed.is_empty() { 0 } else { self.end_flaws(system, unit, now) };
         self.flawed.extend(flawed.map(|flawed| (unit, flawed)));
@@ -253,6 +326,11 @@ impl<'a> HotKeys<'a> {
     #[inline(never)]
     fn end_flaws(&mut self, system: &mut System<'_>, unit: Unit, now: Time) -> Flaws {
         let Some(Flawed { flaws, since, wrong_since }) = self.flawed.remove(&unit) else { return 0 };
+        if let Some(load) = self.losing.remove(&unit) {
+            let stream = &self.streams[usize::from(unit.stream)];
+            self.counts[usize::from(stream.kind)].remove_losing_key(now, stream.place, unit.index);
+            self.change_load(system, load.map(|load| load.times(-1.0)));
+        }
         let (stream, key) = (&self.streams[usize::from(unit.stream)], self.key(unit));
         let (rate, share) = (&self.plan.request(stream.kind).rate, key.sure_share() * stream.scale());
         let requests = exponential(&mut self.hit_counts) / share;
@@ -273,5 +351,35 @@ impl<'a> HotKeys<'a> {
             key.wake = key.wake.min(rate.time_of(now, requests));
         }
         (key.wake < self.plan.scenario.duration).then_some(key.wake)
+    }
+}
+
+/// Requests that take a while, and so have to know of a change before it comes.
+impl HotKeys<'_> {
+    /// How long before a write to `item` that is.
+    pub fn notice_of(&self, item: Item) -> Time {
+        let streams = self.streams_of_class[usize::from(item.class)].iter();
+        streams.map(|number| self.streams[usize::from(*number)].notice(item.rank)).fold(Time::ZERO, Time::max)
+    }
+
+    /// The same for a change to any key.
+    pub fn longest_notice(&self) -> Time {
+        self.streams.iter().map(|stream| stream.notice(0)).fold(Time::ZERO, Time::max)
+    }
+
+    /// A hot key will be written `at` this time. Its reads are generated until then.
+    pub fn expect_write(&mut self, system: &mut System<'_>, item: Item, at: Time) {
+        self.coming_writes.insert(item, at);
+        for stream in self.streams_of_class[usize::from(item.class)].clone() {
+            for index in self.streams[usize::from(stream)].indices(item.rank) {
+                self.redraw(system, Unit { stream, index });
+            }
+        }
+    }
+
+    pub fn note_write(&mut self, item: Item, now: Time) {
+        if self.coming_writes.get(&item) == Some(&now) {
+            self.coming_writes.remove(&item);
+        }
     }
 }

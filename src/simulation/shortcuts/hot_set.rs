@@ -1,7 +1,7 @@
 //! Chooses the keys, and the kinds of request, whose plain hits are skipped.
 
+use super::losers::{MOST_COMMANDS, keys_with_losers};
 use crate::engine::Time;
-use crate::scenario::EventKind;
 use crate::simulation::plan::{ClassPlan, Plan, RequestPlan};
 use crate::strategy::{OnError, Tiers};
 
@@ -46,23 +46,25 @@ fn may_be_skipped(plan: &Plan<'_>, kind: usize) -> bool {
         && (lead(plan, request) == Time::ZERO || plan.classes.iter().any(|class| class.tail.is_some()) || is_foreseeable(plan, request))
 }
 
-/// How long after its arrival a request of plain hits may still send a read.
+/// How long after its arrival a request that is only counted may still send a read.
 pub fn lead(plan: &Plan<'_>, request: &RequestPlan) -> Time {
-    let last = request.classes().last().map(|class| plan.classes[usize::from(class)].hit_latency());
-    if request.is_serial { request.read_time(&plan.classes) - last.unwrap_or_default() } else { Time::ZERO }
+    let class = |number: u8| &plan.classes[usize::from(number)];
+    let Some(last) = request.classes().last().filter(|_| request.is_serial) else { return Time::ZERO };
+    let of_losers = request.reads.iter().filter(|(number, _)| keys_with_losers(plan, class(*number)) > 0);
+    let unhindered = request.read_time(&plan.classes) - class(last).hit_latency();
+    of_losers.fold(unhindered, |lead, (number, count)| {
+        lead + class(*number).hit_latency() * (MOST_COMMANDS - 1) * i64::from(*count)
+    })
 }
 
-/// Whether only time can take a fresh value from a page that is under way.
+/// Whether all that can take a fresh value from a page that is under way is known beforehand. Expiry, events and
+/// writes are, but not the writes of a trace, or a strategy's own deletes.
 fn is_foreseeable(plan: &Plan<'_>, page: &RequestPlan) -> bool {
-    let only_expires = |(class, _): &(u8, u32)| {
-        let plan_of_class = &plan.classes[usize::from(*class)];
-        let is_replayed = *class == 0 && plan.scenario.traffic.recording.is_some();
-        let may_delete =
-            plan_of_class.strategy.is_custom() || plan_of_class.rules.parts.on_error == OnError::Delete;
-        plan_of_class.writes.rps_at(Time::ZERO) == 0.0 && !is_replayed && !may_delete
-    };
-    let is_harmless = |kind: &EventKind| matches!(kind, EventKind::Expire { .. } | EventKind::SlowDb { .. });
-    page.reads.iter().all(only_expires) && plan.scenario.events.iter().all(|event| is_harmless(&event.kind))
+    page.reads.iter().all(|(number, _)| {
+        let class = &plan.classes[usize::from(*number)];
+        let is_replayed = *number == 0 && plan.scenario.traffic.recording.is_some();
+        !is_replayed && !class.strategy.is_custom() && class.rules.parts.on_error != OnError::Delete
+    })
 }
 
 fn count_hot_keys(plan: &mut Plan<'_>) {

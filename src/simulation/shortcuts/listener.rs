@@ -2,15 +2,15 @@
 
 use super::fluid::Fluid;
 use super::hot_keys::{Candidate, HotKeys};
-use super::look_ahead::{take_hits, take_one};
+use super::look_ahead::{Counted, Taken, take_hits, take_one};
 use super::pages::PageMaker;
 use super::polls::Polls;
 use super::stream::Stream;
 use super::tail::Tails;
 use crate::engine::{Id, Time, ms};
+use crate::scenario::EventKind;
 use crate::simulation::agenda::{Change, Effect, Event};
 use crate::simulation::clients::Client;
-use crate::simulation::measure::PlainHits;
 use crate::simulation::model::Model;
 use crate::simulation::plan::{Home, Item, Plan, ensure_bounded};
 use crate::simulation::system::System;
@@ -27,17 +27,23 @@ pub struct Shortcuts<'a> {
     fluid: Option<Fluid<'a>>,
     /// For each kind of request, whether the plain hits that its feed draws are only counted.
     is_counted: Vec<bool>,
-    /// Whether even a plain hit can fare badly, so that every request has to be generated.
+    /// Whether even a plain hit can fare badly, so that every request has to be drawn.
     hits_matter: bool,
+    /// Whether that is so on every instance, and not only on those that are short of workers.
+    all_hits_matter: bool,
+    /// When the scenario's next events begin. Requests that may be under way by then are generated, so this
+    /// starts some `notice` before each.
+    coming_events: Vec<Time>,
+    notice: Time,
     /// When the load is next looked at, for the sake of a rate and of a line in Redis.
     review_at: Time,
     recovery_at: Time,
 }
 
-/// A hit leaves a trace in a cache that evicts, and needs its instance to be known if that has a cache.
+/// A hit needs its instance to be known if that has a cache.
 fn is_counted(plan: &Plan<'_>, kind: usize) -> bool {
     let is_open_loop = kind > 0 || plan.scenario.traffic.clients.is_none();
-    let class = plan.classes.get(kind).filter(|_| is_open_loop && plan.max_keys.is_none());
+    let class = plan.classes.get(kind).filter(|_| is_open_loop);
     class.is_some_and(|class| class.rules.stores() && !class.is_local())
         && plan.requests[kind].has_alike_hits(&plan.classes, plan.scenario.app.timeout)
 }
@@ -46,7 +52,15 @@ impl<'a> Shortcuts<'a> {
     pub fn new(system: &mut System<'a>) -> Self {
         let (plan, hot) = (system.plan, HotKeys::new(system.plan));
         let is_counted: Vec<bool> = (0..plan.requests.len()).map(|kind| is_counted(plan, kind)).collect();
+        // A spike can take every worker at once, those too that the hits just before it still hold.
+        let has_spike =
+            plan.scenario.events.iter().any(|event| matches!(event.kind, EventKind::Spike { .. }));
+        let holds = plan.requests.iter().map(|request| request.hit_latency(&plan.classes));
+        let holds = holds.filter(|_| has_spike && plan.scenario.app.workers.is_some());
         Shortcuts {
+            notice: holds.fold(hot.longest_notice(), Time::max),
+            coming_events: Vec::new(),
+            all_hits_matter: false,
             pages: PageMaker::new(plan, hot.streams()),
             hot,
             polls: Polls::new(),
@@ -66,8 +80,8 @@ impl<'a> Shortcuts<'a> {
             self.hear_key(model, home, item, key, effect);
             heard += 1;
         }
-        if heard < model.system.agenda.changes.len() {
-            self.hear_all(model, heard);
+        while heard < model.system.agenda.changes.len() {
+            heard = self.hear_all(model, heard);
         }
         model.system.agenda.changes.clear();
     }
@@ -79,20 +93,26 @@ impl<'a> Shortcuts<'a> {
                 model.system.feeds.rewind(model.system.agenda.now());
             }
             self.hot.note_change(&mut model.system, home, item, effect);
+        } else if self.hot.has_losers() {
+            self.hot.note_change(&mut model.system, home, item, Effect::Spoils);
         }
         self.polls.note_change(model, &mut self.fluid, (home, item), key);
     }
 
     /// Takes the changes from `first` on. However many there are of the wider kinds, each is answered once.
+    /// The answers may bring more, so this returns how many have been heard.
     #[inline(never)]
-    fn hear_all(&mut self, model: &mut Model<'_>, first: usize) {
+    fn hear_all(&mut self, model: &mut Model<'_>, first: usize) -> usize {
         let (mut keys, mut rate, mut redis) = (false, false, false);
-        for nth in first..model.system.agenda.changes.len() {
+        let end = model.system.agenda.changes.len();
+        for nth in first..end {
             match model.system.agenda.changes[nth] {
                 Change::Key { home, item, key, effect } => self.hear_key(model, home, item, key, effect),
                 Change::Keys => keys = true,
                 Change::Rate => rate = true,
                 Change::Redis => redis = true,
+                Change::Coming(at) => self.expect_event(&mut model.system, at),
+                Change::CountedLoad => self.change_load(&mut model.system),
                 Change::Fleet => {}
             }
         }
@@ -106,7 +126,27 @@ impl<'a> Shortcuts<'a> {
         if redis {
             self.await_recovery(&mut model.system);
         }
-        if rate { self.review(model) } else { self.choose_mode(&mut model.system) }
+        if rate {
+            self.review(model)
+        } else {
+            self.choose_mode(&mut model.system)
+        }
+        end
+    }
+
+    fn expect_event(&mut self, system: &mut System<'_>, at: Time) {
+        if self.notice > Time::ZERO {
+            self.coming_events.push(at);
+            for time in [(at - self.notice).max(system.now()), at + Time::TICK] {
+                system.agenda.queue.at(time, Event::ChooseMode);
+            }
+        }
+    }
+
+    fn change_load(&mut self, system: &mut System<'_>) {
+        for load in self.hot.load_changes.drain(..) {
+            self.fluid.iter_mut().for_each(|fluid| fluid.change_load(system, load));
+        }
     }
 
     pub fn fire(&mut self, model: &mut Model<'_>, timer: Event) {
@@ -115,6 +155,11 @@ impl<'a> Shortcuts<'a> {
             Event::LockMayBeFree(timer) => self.polls.check_lock(model, &mut self.fluid, timer),
             Event::Unpark(waiter) => self.polls.unpark(model, &mut self.fluid, waiter),
             Event::TailLoads => self.tails.iter_mut().for_each(|tails| tails.fire(model, &mut self.pages)),
+            Event::ChooseMode => self.choose_mode(&mut model.system),
+            Event::ForeseenWrite(item) => {
+                self.hot.note_write(item, now);
+                model.write(item);
+            }
             Event::ReviewLoad if now == self.review_at => self.review(model),
             Event::RedisMayBePrompt if now == self.recovery_at => {
                 self.await_recovery(&mut model.system);
@@ -135,6 +180,8 @@ impl<'a> Shortcuts<'a> {
         }
         if system.redis.shards().is_some_and(|shards| !fluid.bears_its_pollers(shards)) {
             self.polls.unpark_all(model, &mut self.fluid);
+            self.hot.stop_counting_losers(&mut model.system);
+            self.change_load(&mut model.system);
         }
         self.choose_mode(&mut model.system);
     }
@@ -149,10 +196,13 @@ impl<'a> Shortcuts<'a> {
     }
 
     fn choose_mode(&mut self, system: &mut System<'_>) {
-        let hits_matter = !system.releases.is_uniform()
-            || system.workers.are_short()
+        let now = system.now();
+        self.coming_events.retain(|at| now <= *at);
+        self.all_hits_matter = !system.releases.is_uniform()
             || !system.redis.is_prompt()
-            || self.fluid.as_ref().is_some_and(|fluid| !fluid.holds());
+            || self.fluid.as_ref().is_some_and(|fluid| !fluid.holds())
+            || self.coming_events.iter().any(|at| *at - self.notice <= now);
+        let hits_matter = self.all_hits_matter || system.workers.are_short();
         if std::mem::replace(&mut self.hits_matter, hits_matter) != hits_matter {
             system.feeds.rewind(system.agenda.now());
             self.hot.set_paused(system, hits_matter);
@@ -172,7 +222,7 @@ impl<'a> Shortcuts<'a> {
     pub fn take_candidate(&mut self, model: &mut Model<'_>) {
         let now = self.hot.next_time();
         model.system.agenda.queue.advance_to(now);
-        let Some(candidate) = self.hot.wake(&mut model.system) else { return };
+        let Some(candidate) = self.hot.wake(model, self.fluid.as_ref()) else { return };
         let (plan, stream) = (model.system.plan, &self.hot.streams()[usize::from(candidate.stream)]);
         if plan.classes[usize::from(stream.class)].strategy.is_custom() {
             check_bound(&mut model.system, stream, &candidate);
@@ -202,15 +252,20 @@ impl<'a> Shortcuts<'a> {
         }
         // A spike is no fluid.
         let (kind, is_unplanned) = (feed.kind, feed.is_spike() && self.fluid.is_some());
-        let taken = match self.is_counted[usize::from(kind)] && !self.hits_matter && !is_unplanned {
-            true => take_hits(&mut model.system, horizon, !plan.scenario.every_request),
-            false => take_one(&mut model.system),
+        let taken = if !self.is_counted[usize::from(kind)] || self.all_hits_matter || is_unplanned {
+            take_one(&mut model.system)
+        } else if self.hits_matter || model.system.redis.shards().is_some_and(|shards| shards.is_any_busy()) {
+            self.take_hits_where_calm(model, horizon)
+        } else {
+            // A cache that evicts must see its hits in order with its stores.
+            let looks_ahead = !plan.scenario.every_request && plan.max_keys.is_none();
+            take_hits(&mut model.system, horizon, Counted::All { looks_ahead })
         };
         model.pass_over(taken.hits);
         let Some((arrival, bound)) = taken.unusual else { return };
         model.system.agenda.queue.advance_to(arrival.at);
         if arrival.is_write {
-            return model.write(Item { class: kind, rank: arrival.rank });
+            return self.write(model, Item { class: kind, rank: arrival.rank });
         }
         if let Some(tails) = &mut self.tails {
             tails.stir(model, &mut self.pages, plan.request(kind).reads[0].0, self.hits_matter);
@@ -224,6 +279,26 @@ impl<'a> Shortcuts<'a> {
         }
     }
 
+    #[inline(never)]
+    fn take_hits_where_calm(&self, model: &mut Model<'_>, horizon: Time) -> Taken {
+        if model.system.workers.are_short_everywhere() {
+            return take_one(&mut model.system);
+        }
+        let counted = Counted::WhereCalm { requests: model.arrivals(), is_flowing: !self.hits_matter };
+        take_hits(&mut model.system, horizon, counted)
+    }
+
+    /// Random writes are just as random if each comes a little later, which gives notice to the requests under way.
+    fn write(&mut self, model: &mut Model<'_>, item: Item) {
+        let is_replayed = item.class == 0 && model.system.plan.scenario.traffic.recording.is_some();
+        let at = model.system.now() + self.hot.notice_of(item);
+        if at == model.system.now() || is_replayed {
+            return model.write(item);
+        }
+        self.hot.expect_write(&mut model.system, item, at);
+        model.system.agenda.queue.at(at, Event::ForeseenWrite(item));
+    }
+
     /// If a read's next polls would be futile, begins a sleep that lasts through them.
     pub fn skip_polls(&mut self, model: &mut Model<'_>, read: Id, sleep: Time, deadline: Time) -> Option<Id> {
         self.polls.park(model, &mut self.fluid, read, sleep, deadline)
@@ -232,20 +307,28 @@ impl<'a> Shortcuts<'a> {
     /// Tells the recorder and Redis of the plain hits up to `end` that the model has not seen.
     pub fn count_hits(&mut self, system: &mut System<'_>, end: Time) {
         for (kind, request) in system.plan.requests.iter().enumerate() {
-            let mut hits =
-                if request.is_skipped { self.hot.skipped(kind, end) } else { PlainHits::default() };
-            hits.all += system.feeds.collect_hits(kind);
-            system.recorder.add_plain_hits(kind, hits);
+            let (counts, rng) = self.hot.counts(kind);
+            let (mut prompt, late) = counts.draw(end.min(system.plan.scenario.duration), rng);
+            prompt.all += system.feeds.collect_hits(kind);
+            let mut all = 0;
+            for hits in late.into_iter().chain([prompt]) {
+                system.recorder.add_plain_hits(kind, hits);
+                all += hits.all;
+            }
+            system.redis.count(counts.take_further_commands());
             for (place, (class, count)) in request.reads.iter().enumerate() {
                 if !system.plan.classes[usize::from(*class)].is_local() {
-                    system.redis.count(hits.all * u64::from(*count));
+                    system.redis.count(all * u64::from(*count));
                 }
                 if request.is_page && request.is_skipped {
-                    system.recorder.add_plain_reads(*class, self.hot.skipped_reads(kind, place, hits.all));
+                    let (prompt, late) = counts.draw_reads(place, all, rng);
+                    late.into_iter()
+                        .chain([prompt])
+                        .for_each(|reads| system.recorder.add_plain_reads(*class, reads));
                 }
             }
             if let (Some(fluid), Some(shards)) = (&mut self.fluid, system.redis.shards()) {
-                fluid.count(shards, end, kind, hits.all);
+                fluid.count(shards, end, kind, all);
             }
         }
     }

@@ -25,35 +25,66 @@ pub fn take_one(system: &mut System<'_>) -> Taken {
     })
 }
 
+/// Which of a feed's plain hits may be counted.
+#[derive(Clone, Copy)]
+pub enum Counted {
+    All {
+        looks_ahead: bool,
+    },
+    /// Those whose instance has workers to spare, and whose shard is calm. So many `requests` have come before.
+    /// While the fluid stands still, each takes its place in its shard's line.
+    WhereCalm {
+        requests: u64,
+        is_flowing: bool,
+    },
+}
+
 /// Counts the first feed's plain hits before `horizon`, up to one arrival that may be more, or to the end of its batch.
 #[inline(always)]
-pub fn take_hits(system: &mut System<'_>, horizon: Time, looks_ahead: bool) -> Taken {
-    let System { plan, feeds, redis, releases, draws, recorder, .. } = system;
-    let (window_end, keys, coins) = (recorder.window_end(), redis.keys(releases.oldest()), &mut draws.coin);
+pub fn take_hits(system: &mut System<'_>, horizon: Time, counted: Counted) -> Taken {
+    let System { plan, feeds, redis, releases, workers, draws, recorder, .. } = system;
+    let (window_end, coins) = (recorder.window_end(), &mut draws.coin);
+    let (keys, mut shards) = redis.keys_and_shards(releases.oldest());
     feeds.take_from_first(|feed, other_feeds| {
         let horizon = horizon.min(other_feeds + Time::TICK).min(window_end);
         let (number, class) = (feed.kind, &plan.classes[usize::from(feed.kind)]);
         // Nothing changes before the horizon, so what is known of the last key serves for its next reads.
         let (mut rank, mut known_until, mut bound) = (0, Time::ZERO, 1.0);
-        let plain = feed.pending().iter().take_while(|arrival| {
+        let plain = (1..).zip(feed.pending()).take_while(|(nth, arrival)| {
+            let item = Item { class: number, rank: arrival.rank };
+            if let Counted::WhereCalm { requests, .. } = counted
+                && (workers.are_short_on(releases.instance_for(plan.streams, requests + nth))
+                    || shards
+                        .as_ref()
+                        .is_some_and(|shards| !shards.is_calm(shards.shard_of(item), arrival.at)))
+            {
+                bound = 1.0;
+                return false;
+            }
             if arrival.rank != rank || arrival.at >= known_until || arrival.is_write {
                 bound = 1.0;
                 if arrival.at >= horizon || arrival.is_write {
                     return false;
                 }
-                let slot = keys.peek(arrival.at, (Item { class: number, rank: arrival.rank }, Key::Value));
+                let slot = keys.get(arrival.at, (item, Key::Value));
                 let Some((value, until)) = class.sound_in_redis_until(slot, arrival.at) else { return false };
                 (rank, known_until) = (arrival.rank, until.min(horizon));
                 bound = class.chance(&value, known_until - Time::TICK);
             }
-            bound == 0.0 || uniform(coins) >= bound
+            let is_plain = bound == 0.0 || uniform(coins) >= bound;
+            if let (Counted::WhereCalm { is_flowing: false, .. }, Some(shards), true) =
+                (counted, &mut shards, is_plain)
+            {
+                shards.occupy(shards.shard_of(item), arrival.at, class.weight);
+            }
+            is_plain
         });
         let mut hits = plain.count();
         let unusual =
             feed.pending().get(hits).filter(|arrival| arrival.at < horizon).map(|arrival| (*arrival, bound));
         if feed.take(hits + usize::from(unusual.is_some())) {
             keys.prefetch(feed.pending().iter().map(|arrival| Item { class: number, rank: arrival.rank }));
-        } else if looks_ahead {
+        } else if let Counted::All { looks_ahead: true } = counted {
             let ahead = sure_hits(feed, keys, class, window_end);
             feed.take_ahead(ahead);
             hits += ahead;

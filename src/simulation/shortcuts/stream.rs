@@ -2,6 +2,7 @@
 
 use super::hit_counts::{EXPIRED, Flaws, OUTDATED};
 use super::hot_set::lead;
+use super::losers::{MOST_COMMANDS, keys_with_losers};
 use super::thinning::Stretch;
 use crate::engine::Time;
 use crate::redis::Slot;
@@ -33,7 +34,21 @@ impl HotKey {
 pub struct Flawed {
     pub flaws: Flaws,
     pub since: Time,
+    /// A request that arrives at some time gets a value that is as stale as it is long after this.
     pub wrong_since: Time,
+}
+
+impl Flawed {
+    /// For requests from `now` on, which see `value` so long `after` they arrive.
+    pub fn of(value: &Value, is_expired: bool, now: Time, after: Time) -> Option<Flawed> {
+        let flaws =
+            Flaws::from(is_expired) * EXPIRED + Flaws::from(value.outdated_at != Time::NEVER) * OUTDATED;
+        (flaws != 0).then(|| Flawed {
+            flaws,
+            since: now,
+            wrong_since: value.expires_at.min(value.outdated_at) - after,
+        })
+    }
 }
 
 pub struct Stream<'a> {
@@ -49,7 +64,9 @@ pub struct Stream<'a> {
     copies: u32,
     running: u32,
     /// A key must stay a hit for so long after the request arrives.
-    lead: Time,
+    pub lead: Time,
+    /// The losers of the keys below this rank are counted.
+    losing_keys: u32,
     /// The reads of one copy, as a multiple of the request's planned rate, and on average in a second.
     scale: f64,
     mean_rps: f64,
@@ -67,7 +84,10 @@ impl<'a> Stream<'a> {
             keys.extend((0..copies).map(|_| HotKey { share, stretch: Stretch::CERTAIN, wake: Time::NEVER }));
         }
         let (lead, mean_rps) = (lead(plan, request), request.mean_rps * f64::from(count) / f64::from(copies));
+        let slowest = request.hit_latency(&plan.classes) + lead + class.round_trip * MOST_COMMANDS;
+        let is_in_time = plan.scenario.app.timeout.is_none_or(|timeout| slowest < timeout);
         Stream {
+            losing_keys: if is_in_time { keys_with_losers(plan, class).min(class.hot_keys) } else { 0 },
             kind,
             class: number,
             place,
@@ -104,6 +124,29 @@ impl<'a> Stream<'a> {
         if self.plan.is_local() { (index / self.copies, Some(index % self.copies)) } else { (index, None) }
     }
 
+    pub fn item(&self, index: u32) -> Item {
+        Item { class: self.class, rank: self.locate(index).0 }
+    }
+
+    /// The places among `keys` of one hot key, which has one on each instance if it is cached there.
+    pub fn indices(&self, rank: u32) -> std::ops::Range<u32> {
+        rank * self.copies..(rank + 1) * self.copies
+    }
+
+    #[inline]
+    pub fn may_have_losers(&self, index: u32) -> bool {
+        index < self.losing_keys * self.copies
+    }
+
+    /// How long before a change to the key of this rank it has to be known, since requests are under way.
+    pub fn notice(&self, rank: u32) -> Time {
+        let of_losers = (self.plan.round_trip * MOST_COMMANDS).max(Time::TICK);
+        match rank < self.losing_keys {
+            true => self.lead + of_losers,
+            false => self.lead * i64::from(rank < self.plan.hot_keys),
+        }
+    }
+
     #[inline]
     pub fn is_read(&self, index: u32) -> bool {
         self.scale > 0.0 && self.locate(index).1.is_none_or(|instance| instance < self.running)
@@ -126,18 +169,10 @@ impl<'a> Stream<'a> {
         let (rps, is_expired) = (self.keys[index as usize].share * self.mean_rps, now >= value.expires_at);
         let until = self.plan.hits_until(&slot).min(if is_expired { Time::NEVER } else { value.expires_at })
             - self.lead;
-        let flaws =
-            Flaws::from(is_expired) * EXPIRED + Flaws::from(value.outdated_at != Time::NEVER) * OUTDATED;
-        let is_worth_it =
-            || self.lead == Time::ZERO && rps * (until - now).as_secs() >= WRONG_HITS_WORTH_SKIPPING;
-        if now >= until || (flaws != 0 && !is_worth_it()) {
+        let flawed = Flawed::of(&value, is_expired, now, self.lead);
+        if now >= until || (flawed.is_some() && rps * (until - now).as_secs() < WRONG_HITS_WORTH_SKIPPING) {
             return (Stretch::CERTAIN, None);
         }
-        let flawed = (flaws != 0).then(|| Flawed {
-            flaws,
-            since: now,
-            wrong_since: value.expires_at.min(value.outdated_at),
-        });
         (Stretch::towards(until, now, rps, |at| self.plan.hit_chance(&value, at + self.lead)), flawed)
     }
 
