@@ -3,12 +3,13 @@
 use crate::common::{self, Place};
 use stampede_sim::Metric::*;
 use stampede_sim::analysis::sweep::{Grid, Journal, Vary};
-use stampede_sim::analysis::{Control, breakpoint_with};
+use stampede_sim::analysis::{Control, Search, breakpoint_with, tune_with};
+use stampede_sim::report::Report;
 use stampede_sim::scenario::{Class, Parameters};
 use stampede_sim::{
     Contender, Failure, Found, Preset, Read, Request, Scenario, Start, Strategy, Time, Value,
 };
-use stampede_sim::{Override, ms, secs, simulate};
+use stampede_sim::{Override, hours, ms, secs, simulate, tune};
 
 /// Sleeps `naps` times before it loads, each time `factor` times as long. So its worst latency is known exactly.
 struct Sleepy {
@@ -46,7 +47,7 @@ fn sleepy(name: &str) -> Contender {
 fn scenario() -> Scenario {
     let traffic = Scenario::builder().duration(secs(90)).runs(1).start(Start::Warm).rps(20).ttl(secs(60));
     let system = traffic.query(ms(50)).cores(500).instances(1).pool(500);
-    system.strategy(sleepy("sleepy")).limit(MaxMs, ms(200)).build().unwrap()
+    system.horizon(hours(1)).strategy(sleepy("sleepy")).limit(MaxMs, ms(200)).build().unwrap()
 }
 
 fn overrides(changes: &str) -> Vec<Override> {
@@ -148,4 +149,40 @@ fn a_breakpoint_is_found_for_one() {
     // 52 ms and three first pauses make 200 ms at 49.3 ms.
     let edge = found.strategy("sleepy").unwrap();
     assert_eq!([&edge.holds, &edge.breaks].map(|end| end.as_ref().unwrap().value), [0.04, 0.05]);
+}
+
+#[test]
+fn tune_keeps_the_values_that_meet_the_limits() {
+    let tuning = tune(&scenario()).unwrap();
+    assert!(tuning.passed() && tuning.choice.changes.is_empty());
+    assert_eq!(tuning.choice.strategy, tuning.scenario.strategies[0]);
+    assert!(!tuning.baseline.strategy.is_custom());
+}
+
+#[test]
+fn tune_changes_the_fewest_parameters_by_the_least() {
+    // 450 ms of naps must become 148 ms or less, which only a shorter first pause can do alone.
+    // Its steps are 1, 2.17, 4.73, 10.3, 22.4, 48.6, 106, 230 and 500 ms.
+    let slow = scenario().changed(&overrides("strategy.first_pause=150ms strategy.stale_for=1s")).unwrap();
+    let tuning = tune(&slow).unwrap();
+    assert_eq!(values(&tuning.tuned().unwrap().strategies[0]), "48.6ms 2 2");
+    assert_eq!(
+        tuning.summary().verdict[0],
+        "The simplest way to meet the limits: keep your strategy `sleepy`; and set strategy.first_pause to 48.6ms."
+    );
+
+    // One nap of 1 ms takes two changes.
+    let strict = tune(&slow.changed(&overrides("limits.max_ms=53.5")).unwrap()).unwrap();
+    assert_eq!(values(&strict.tuned().unwrap().strategies[0]), "1ms 2 1");
+    assert!(!tune(&slow.changed(&overrides("limits.max_ms=50")).unwrap()).unwrap().passed());
+}
+
+#[test]
+fn tune_takes_the_values_that_it_is_given_and_one_strategy_at_a_time() {
+    let search =
+        Search { vary: vec![Vary::list("strategy.first_pause", ["60ms", "40ms"])], ..Search::default() };
+    let tuning = tune_with(&scenario(), &search, &Control::new()).unwrap();
+    assert_eq!(values(&tuning.tuned().unwrap().strategies[0]), "40ms 2 2");
+    let error = tune(&scenario().with_strategies([sleepy("a"), sleepy("b")])).unwrap_err();
+    assert!(error.message().contains("one at a time"), "{error}");
 }

@@ -10,6 +10,7 @@ mod evaluator;
 mod family;
 mod knobs;
 mod library;
+mod parameters;
 mod part;
 mod search;
 mod space;
@@ -89,6 +90,9 @@ impl Tuning {
 ///
 /// Fewer parts are simpler; among equals, the one that keeps data freshest wins. The TTL and the hardware stay
 /// as they are. Each class that is not pinned gets only the parts that it needs and its limits allow.
+///
+/// If the scenario has a [tunable](crate::Contender::tunable) strategy, the search is among its parameters instead.
+/// The choice then changes as few of them as it can, and stays near their own values.
 pub fn tune(scenario: &Scenario) -> Result<Tuning> {
     tune_with(scenario, &Search::default(), &Control::new())
 }
@@ -107,9 +111,10 @@ pub fn tune_without_extras(scenario: &Scenario, search: &Search, control: &Contr
     }
     let (space, runner) = (Space::new(scenario, search)?, Runner::new(control).open_ended());
     let evaluator = Evaluator { search, runner: &runner };
-    let baseline = evaluator.screened(space.baseline()?, GLANCE)?;
+    let baseline = evaluator.screened(space.baseline(), GLANCE)?;
     let mut families = Family::all(&space);
-    families.iter_mut().filter(|family| family.parts.is_empty()).for_each(|family| family.adopt(&baseline));
+    let has_baseline = |family: &&mut Family<'_>| family.parts.is_empty() && !space.is_for_own_code();
+    families.iter_mut().filter(has_baseline).for_each(|family| family.adopt(&baseline));
     let mut ascent = Ascent::new(scenario, &evaluator, &baseline);
     let searched = ascent.through(&mut families);
 

@@ -3,7 +3,7 @@
 use super::candidate::{Choice, Simplicity};
 use super::classes::within_their_limits;
 use super::library::Sizes;
-use super::{Candidate, Library, Part, Search, knobs};
+use super::{Candidate, Library, Part, Search, knobs, parameters};
 use crate::analysis::Profile;
 use crate::analysis::sweep::Vary;
 use crate::engine::Time;
@@ -67,14 +67,18 @@ impl Knob {
     fn new(base: &Scenario, vary: &Vary) -> Result<Knob> {
         let path = vary.plain_path();
         let serves = match path.strip_prefix("strategy.").unwrap_or_default() {
+            // Custom code may read any part.
+            _ if base.strategies[0].is_custom() => &[][..],
             // Single-flight hardly needs it, and is simpler to ask for without.
             "recheck" => &[Part::FleetLock],
             key => Part::served_by(key),
         };
+        let parts_of_base = Part::all_of(&base.strategies[0].parts, ttl(base));
         let setting = |value: &str| {
             let change = Override::new(&path, value);
             let changed = base.with_change(&change)?;
             let mut parts = Part::all_of(&changed.strategies[0].parts, ttl(&changed));
+            parts.retain(|part| !parts_of_base.contains(part));
             let added_age = oldest(&changed) - oldest(base);
             let is_off =
                 added_age == Time::ZERO && ["strategy.jitter", "strategy.stale_for"].contains(&&*path);
@@ -138,8 +142,14 @@ impl Knob {
 
 impl Space {
     pub fn new(scenario: &Scenario, search: &Search) -> Result<Space> {
-        let base = unprotected(scenario).changed(&[])?;
-        let mut knobs = knobs::usual(&base, ttl(&base), &search.drills);
+        let own_code = parameters::tunable(scenario, search)?;
+        let base =
+            own_code.map_or_else(|| unprotected(scenario), |own| scenario.with_strategies([own.clone()]));
+        let base = base.changed(&[])?;
+        let mut knobs = match own_code {
+            Some(_) => parameters::knobs(&base)?,
+            None => knobs::usual(&base, ttl(&base), &search.drills),
+        };
         for (index, asked) in search.vary.iter().enumerate() {
             let path = asked.plain_path();
             if !TUNABLE.iter().any(|table| path.starts_with(table)) {
@@ -174,9 +184,10 @@ impl Space {
             }
             knobs.retain(|knob| !is_a_part(&knob.plain_path()));
         }
-        let is_timer_open = search.vary.iter().all(|it| {
-            !it.plain_path().starts_with("strategy.warm_") && it.plain_path() != "strategy.refresh_every"
-        });
+        let is_timer_open = own_code.is_none()
+            && search.vary.iter().all(|it| {
+                !it.plain_path().starts_with("strategy.warm_") && it.plain_path() != "strategy.refresh_every"
+            });
         let knobs = knobs
             .iter()
             .map(|vary| Knob::new(&base, vary))
@@ -231,7 +242,8 @@ impl Space {
         let scenario = self.base.changed(&changes)?;
         let scenario =
             if self.fits_each_class { within_their_limits(&self.base, scenario) } else { scenario };
-        Ok(Candidate::new(scenario, parts.into(), changes, self.simplicity(parts, choice)))
+        let candidate = Candidate::new(scenario, parts.into(), changes, self.simplicity(parts, choice));
+        Ok(Candidate { is_own: self.is_for_own_code(), ..candidate })
     }
 
     /// One of a scenario's own strategies, not yet run.
@@ -244,8 +256,15 @@ impl Space {
         Candidate { is_own: true, ..Candidate::new(scenario, parts, Vec::new(), simplicity) }
     }
 
-    pub fn baseline(&self) -> Result<Candidate> {
-        self.candidate(&[], &vec![None; self.knobs.len()])
+    /// Whether it varies the parameters of a custom strategy.
+    pub fn is_for_own_code(&self) -> bool {
+        self.base.strategies[0].is_custom()
+    }
+
+    /// Look-aside caching with no protection, not yet run.
+    pub fn baseline(&self) -> Candidate {
+        let simplicity = self.simplicity(&[], &vec![None; self.knobs.len()]);
+        Candidate::new(unprotected(&self.base), Vec::new(), Vec::new(), simplicity)
     }
 
     fn settings(&self, choice: &Choice) -> impl Iterator<Item = &Setting> {

@@ -61,30 +61,32 @@ impl<'a> Recipe<'a> {
     }
 
     fn changes(&self) -> impl Iterator<Item = (&str, &str)> {
-        let is_a_part = |path: &String| self.candidate.parts.contains(&Part::Change(path.clone()));
+        let Candidate { is_own, parts, .. } = self.candidate;
+        let is_a_part = move |path: &String| *is_own || parts.contains(&Part::Change(path.clone()));
         self.candidate.changes.iter().filter(move |it| is_a_part(&it.path)).map(|it| (&*it.path, &*it.value))
     }
 
     /// For a table or a legend.
     pub fn label(&self) -> String {
-        if self.candidate.is_own {
-            return format!("{} (yours)", self.candidate.strategy.name);
-        }
         let short = |part: &Part| {
             let mut holders = self.groups.iter().filter(|(_, settings)| settings.all().contains(part));
             holders.next().map(|(_, settings)| settings.told(part).0)
         };
         let changes = self.changes().map(|(path, value)| format!("{path}={value}"));
-        let names: Vec<String> = self.candidate.parts.iter().filter_map(short).chain(changes).collect();
+        let mut names: Vec<String> = match self.candidate.is_own {
+            true => vec![format!("{} (yours)", self.candidate.strategy.name)],
+            false => self.candidate.parts.iter().filter_map(short).collect(),
+        };
+        names.extend(changes);
         listed(names, " + ", " + ").unwrap_or("no protection".into())
     }
 
     /// What to do, as a clause. Where classes differ, [`by_class`](Recipe::by_class) has the rest.
     pub fn advice(&self) -> String {
-        if self.candidate.is_own {
-            return format!("keep your strategy `{}`", self.candidate.strategy.name);
-        }
         let mut steps = match &self.groups[..] {
+            _ if self.candidate.is_own => {
+                vec![format!("keep your strategy `{}`", self.candidate.strategy.name)]
+            }
             [(_, settings)] => settings.steps(),
             _ => vec!["give each class its own strategy".into()],
         };
@@ -137,7 +139,7 @@ impl<'a> Recipe<'a> {
             let steps = listed(settings.steps(), "; ", "; and ").unwrap_or(PLAIN.into());
             format!("For {}: {steps}.", names.unwrap_or_default())
         };
-        self.groups.iter().filter(|_| self.groups.len() > 1).map(sentence).collect()
+        self.groups.iter().filter(|_| self.groups.len() > 1 && !self.candidate.is_own).map(sentence).collect()
     }
 }
 
