@@ -7,26 +7,33 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"time"
 
 	"github.com/gomodule/redigo/redis"
 	"golang.org/x/sync/singleflight"
 )
 
 var (
-	pool    = redis.Pool{MaxIdle: 64, Dial: func() (redis.Conn, error) { return redis.DialURL(os.Getenv("REDIS_URL")) }}
+	pool    = redis.Pool{MaxIdle: 64, Dial: dial}
 	flights singleflight.Group
 )
 
+// Without the timeouts, a frozen Redis would hold every request.
+func dial() (redis.Conn, error) {
+	return redis.DialURL(os.Getenv("REDIS_URL"), redis.DialConnectTimeout(time.Second), redis.DialReadTimeout(time.Second))
+}
+
+// An error from Redis counts as a miss, and a failed store is dropped.
 func get(key string) ([]byte, error) {
 	cache := pool.Get()
 	defer cache.Close()
-	if value, err := redis.Bytes(cache.Do("GET", key)); !errors.Is(err, redis.ErrNil) {
-		return value, err
+	if value, err := redis.Bytes(cache.Do("GET", key)); err == nil {
+		return value, nil
 	}
 	value, err, _ := flights.Do(key, func() (any, error) {
 		value, err := load(key)
 		if err == nil {
-			_, err = cache.Do("SET", key, value, "EX", os.Getenv("TTL_SECONDS"))
+			cache.Do("SET", key, value, "EX", os.Getenv("TTL_SECONDS"))
 		}
 		return value, err
 	})

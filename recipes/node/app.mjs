@@ -1,4 +1,5 @@
 // bentocache: a cache in each process in front of Redis, and a lock in each process.
+import { once } from "node:events";
 import { createServer } from "node:http";
 import { BentoCache, bentostore } from "bentocache";
 import { memoryDriver } from "bentocache/drivers/memory";
@@ -7,7 +8,10 @@ import { Redis } from "ioredis";
 
 const { PORT, REDIS_URL = "", ORIGIN_URL, TTL_SECONDS } = process.env;
 
-const shared = redisDriver({ connection: new Redis(REDIS_URL) });
+// By default, ioredis holds commands until Redis is back. bentocache goes on after an error.
+const connection = new Redis(REDIS_URL, { enableOfflineQueue: false, commandTimeout: 1000 });
+await once(connection, "ready");
+const shared = redisDriver({ connection });
 const cache = new BentoCache({
   default: "tiers",
   stores: { tiers: bentostore().useL1Layer(memoryDriver({ maxItems: 10_000 })).useL2Layer(shared) },

@@ -2,10 +2,10 @@
 
 import random
 
-import redis
+from forgiving_redis import connect
 from serve import REDIS_URL, TTL, load, serve
 
-cache = redis.Redis.from_url(REDIS_URL, max_connections=500)
+cache = connect(REDIS_URL)
 JITTER = 0.2
 
 

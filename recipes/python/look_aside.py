@@ -1,9 +1,9 @@
 """Look-aside: read, and on a miss load and store. Everybody who misses loads."""
 
-import redis
+from forgiving_redis import connect
 from serve import REDIS_URL, TTL, load, serve
 
-cache = redis.Redis.from_url(REDIS_URL, max_connections=500)
+cache = connect(REDIS_URL)
 
 
 def get(key: str) -> bytes:

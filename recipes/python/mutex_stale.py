@@ -3,11 +3,11 @@
 import threading
 import time
 
-import redis
+from forgiving_redis import connect
 from redis_lock import try_lock
 from serve import REDIS_URL, TTL, load, serve
 
-cache = redis.Redis.from_url(REDIS_URL, max_connections=500)
+cache = connect(REDIS_URL)
 POLL_S = 0.05
 STALE_FOR = TTL
 

@@ -6,10 +6,10 @@ From Vattani, Chierichetti and Lowenstein, "Optimal Probabilistic Cache Stampede
 import random
 import time
 
-import redis
+from forgiving_redis import connect
 from serve import REDIS_URL, TTL, load, serve
 
-cache = redis.Redis.from_url(REDIS_URL, max_connections=500)
+cache = connect(REDIS_URL)
 BETA = 1.0
 
 

@@ -12,7 +12,9 @@ use Symfony\Contracts\Cache\ItemInterface;
 
 function get(string $key): string
 {
-    $cache = new RedisAdapter(RedisAdapter::createConnection(getenv('REDIS_URL')));
+    // A lazy connection fails inside the adapter, which takes that for a miss.
+    $redis = RedisAdapter::createConnection(getenv('REDIS_URL'), ['lazy' => true, 'timeout' => 1, 'read_timeout' => 1]);
+    $cache = new RedisAdapter($redis);
     // The lock is on by default under PHP-FPM, but off on the command line.
     $cache->setCallbackWrapper(LockRegistry::compute(...));
 
@@ -23,9 +25,11 @@ function get(string $key): string
     });
 }
 
-// Symfony locks its own source files. Each copy stands for a host, so it gets as many files of its own.
-$lockFile = fn (): string => tempnam(sys_get_temp_dir(), 'lock');
-LockRegistry::setFiles(array_map($lockFile, range(1, 25)));
+// Only the probe needs this. Symfony locks its own source files, but each copy stands for a host with files of its
+// own. The names are fixed, because under PHP-FPM this runs for each request, and all must lock the same files.
+$lockFiles = array_map(fn (int $number): string => sys_get_temp_dir()."/symfony-lock-$number", range(1, 25));
+array_map(touch(...), $lockFiles);
+LockRegistry::setFiles($lockFiles);
 
 // One process for each request, as under PHP-FPM. Classes are compiled once, before the forks.
 (new RedisAdapter(RedisAdapter::createConnection(getenv('REDIS_URL'))))->get('warm-up', fn (): int => 1);

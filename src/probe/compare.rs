@@ -7,7 +7,7 @@ use crate::engine::{Time, mins, ms, secs};
 use crate::error::Result;
 use crate::scenario::{Builder, Contender, EventKind, Metric, OnTimeout, Scenario, Start};
 use crate::simulation::{Run, simulate};
-use crate::strategy::{Lock, Span, TtlFrom};
+use crate::strategy::{Lock, Parts, Preset, Span, TtlFrom};
 use std::fmt;
 use std::ops::RangeInclusive;
 
@@ -31,6 +31,10 @@ pub struct Comparison {
     pub simulated: RangeInclusive<f64>,
     /// Whether the parts explain it.
     pub agrees: bool,
+    #[serde(skip)]
+    setting: String,
+    #[serde(skip)]
+    cause: &'static str,
 }
 
 impl Comparison {
@@ -46,47 +50,113 @@ impl Comparison {
             [f64::min, f64::max].map(|pick| simulated.iter().copied().reduce(pick).unwrap_or(0.0));
         let margin = (most - least) / 3.0 + doubt;
         let agrees = (least - margin..=most + margin).contains(&seen);
-        Comparison { experiment, figure, seen, simulated: least..=most, agrees }
+        Comparison {
+            experiment,
+            figure,
+            seen,
+            simulated: least..=most,
+            agrees,
+            setting: experiment.into(),
+            cause: "",
+        }
     }
 }
 
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Comparison { experiment, figure, seen, simulated, .. } = self;
+        let Comparison { figure, seen, simulated, setting, cause, .. } = self;
         let [least, most] = [simulated.start(), simulated.end()].map(|end| (end * 100.0).round() / 100.0);
         let range = if least == most { least.to_string() } else { format!("{least} to {most}") };
-        write!(f, "With {experiment}, the {figure} were {seen}, where those parts give {range}.")
+        write!(
+            f,
+            "With {setting}, the {figure} were {seen}, where the nearest strategy gives {range}. {cause}"
+        )
     }
 }
 
-pub fn compare(seen: &Seen, strategy: &Contender) -> Result<Vec<Comparison>> {
-    // The experiments are timed by when each value really expires, so the simulated ones have no jitter or rounding.
-    let strategy = strategy.clone().with(|parts| {
-        (parts.ttl, parts.jitter, parts.expiry_step) = (Span::Percent(100.0), Span::ZERO, None);
-        parts.ttl_step = None;
-    });
-    let mut comparisons = vec![steady_reads(&seen.expiry, &strategy)?];
+/// A count is explained if it lies within what the readings give between them.
+pub fn compare(seen: &Seen, readings: &[Parts]) -> Result<Vec<Comparison>> {
+    let mut comparisons = vec![steady_reads(&seen.expiry, &as_played(seen, &readings[0], SHORT_TTL))?];
     for crowd in seen.crowds() {
-        let mut simulated = Vec::new();
-        for stretch in STRETCHES {
-            let (scenario, watch) = scenario(crowd, &strategy, stretch)?;
+        let strategies: Vec<Contender> =
+            readings.iter().map(|parts| as_played(seen, parts, crowd.ttl)).collect();
+        comparisons.extend(compare_crowd(crowd, seen.workers, &strategies)?);
+    }
+    Ok(comparisons)
+}
+
+/// Production's parts, as they were in an experiment under this TTL.
+fn as_played(seen: &Seen, parts: &Parts, ttl: Time) -> Contender {
+    // The experiments are timed by when each value really expires, so the simulated ones have no jitter or rounding.
+    let mut parts = Parts {
+        ttl: Span::Percent(100.0),
+        jitter: Span::ZERO,
+        expiry_step: None,
+        ttl_step: None,
+        ..parts.clone()
+    };
+    if seen.expiry.has_window() {
+        parts.early_window = Span::Percent(seen.expiry.rule.1 * 100.0);
+    }
+    // A lease such as "the TTL and 5 s" is another share of each TTL.
+    let short_lease = seen.steady_lock.as_ref().and_then(|lock| lock.lease);
+    if let Some(lease) = short_lease.filter(|_| ttl == SHORT_TTL && parts.lock_ttl_factor.is_some()) {
+        (parts.lock_ttl, parts.lock_ttl_factor) = (Some(lease), None);
+    }
+    Preset::Naive.variant("probed", |own| *own = parts)
+}
+
+fn compare_crowd(crowd: &Crowd, workers: usize, strategies: &[Contender]) -> Result<Vec<Comparison>> {
+    let mut simulated = Vec::new();
+    for strategy in strategies {
+        // One worker may take all of a crowd, and there may be more workers than were seen.
+        for (stretch, workers) in STRETCHES.into_iter().zip([1, workers, 2 * workers - 1]) {
+            let (scenario, watch) = scenario(crowd, crowd.copies * workers, strategy, stretch)?;
             for run in 1..=RUNS {
-                simulated.push(counts(&simulate(&scenario, &strategy, run)?, crowd, &watch));
+                simulated.push(counts(&simulate(&scenario, strategy, run)?, crowd, &watch));
             }
         }
-        // Without a second read, a waiter that missed just before the store takes the lock just after it.
-        let is_racy =
-            crowd.ending == Ending::Succeeds && strategy.parts.lock != Lock::None && !strategy.parts.recheck;
-        let mut add = |figure, of: fn(&Counts) -> usize, doubt| {
-            let values: Vec<f64> = simulated.iter().map(|counts| of(counts) as f64).collect();
-            comparisons.push(Comparison::new(crowd.name, figure, of(&crowd.seen) as f64, &values, doubt));
-        };
-        add("loads", |counts| counts.loads, if is_racy { LATE_LOADS } else { 0.0 });
-        add("failed reads", |counts| counts.failed, 0.0);
-        if crowd.found != Found::Nothing {
-            add("old values served", |counts| counts.old, 0.0);
-        }
     }
+    let strategy = &strategies[0];
+    let reads = crowd.reads + usize::from(crowd.after_leader.is_some());
+    let setting = format!("{} ({reads} reads in {} of the copies)", crowd.name, crowd.copies);
+    let held_against = |figure, of: fn(&Counts) -> usize, doubt, [more, fewer]: [&'static str; 2]| {
+        let values: Vec<f64> = simulated.iter().map(|counts| of(counts) as f64).collect();
+        let compared = Comparison::new(crowd.name, figure, of(&crowd.seen) as f64, &values, doubt);
+        let cause = if compared.seen > *compared.simulated.end() { more } else { fewer };
+        Comparison { setting: setting.clone(), cause, ..compared }
+    };
+    // Without a second read, a waiter that missed just before the store takes the lock just after it.
+    let is_racy =
+        crowd.ending == Ending::Succeeds && strategy.parts.lock != Lock::None && !strategy.parts.recheck;
+    let more_loads = match crowd.ending {
+        Ending::Succeeds => "Waiters that load without another look at the cache do that.",
+        Ending::Fails => "A loader that retries does that, and so do waiters that all load after an error.",
+        Ending::Never | Ending::LeaderKilled => "A lease or a limit on waiting that varies does that.",
+    };
+    let fewer_loads =
+        "A semaphore, a rate limit or a breaker does that, and so does a lock that only some reads take.";
+    let failures = [
+        "Waiters that give up do that, and so does a pool of connections that runs out.",
+        "Code that hides errors or retries does that.",
+    ];
+    let old = [
+        "A cache that the probe did not find does that.",
+        "Code that serves them to some readers only does that.",
+    ];
+    let mut comparisons = vec![
+        held_against(
+            "loads",
+            |counts| counts.loads,
+            if is_racy { LATE_LOADS } else { 0.0 },
+            [more_loads, fewer_loads],
+        ),
+        held_against("failed reads", |counts| counts.failed, 0.0, failures),
+    ];
+    comparisons.extend(
+        (crowd.found != Found::Nothing)
+            .then(|| held_against("old values served", |counts| counts.old, 0.0, old)),
+    );
     Ok(comparisons)
 }
 
@@ -97,14 +167,22 @@ fn bench(strategy: &Contender, copies: usize, query: Time) -> Builder {
 }
 
 /// The experiment as a scenario, and the time for which it was watched.
-fn scenario(crowd: &Crowd, strategy: &Contender, stretch: f64) -> Result<(Scenario, RangeInclusive<Time>)> {
+fn scenario(
+    crowd: &Crowd,
+    processes: usize,
+    strategy: &Contender,
+    stretch: f64,
+) -> Result<(Scenario, RangeInclusive<Time>)> {
     // On a busy machine, each waiter's turn takes far longer than its load.
     let query = if crowd.ending == Ending::Fails && stretch > 1.0 { FAILING_LOAD * 6 } else { FAILING_LOAD };
     let slow =
         |load: Time, over| EventKind::SlowDb { factor: load.as_secs() / query.as_secs(), over: Some(over) };
     let one_read = || EventKind::spike(1, ms(1));
-    let mut scenario =
-        bench(strategy, crowd.copies, query).rps(1e-6).timeout(mins(1)).on_timeout(OnTimeout::Cancel);
+    let mut scenario = bench(strategy, processes, query)
+        .ttl(crowd.ttl)
+        .rps(1e-6)
+        .timeout(mins(1))
+        .on_timeout(OnTimeout::Cancel);
     scenario = scenario.event(Time::ZERO, EventKind::traffic(0.0, None));
     let began = FILL_AT
         + match crowd.found {
@@ -174,5 +252,9 @@ fn steady_reads(expiry: &Expiry, strategy: &Contender) -> Result<Comparison> {
     ages.sort_by(f64::total_cmp);
     let middle_half = &ages[ages.len() / 4..ages.len() * 3 / 4];
     let (seen, doubt) = (expiry.median_age.floor_to(ms(10)).as_secs(), (expiry.doubt() + ms(600)).as_secs());
-    Ok(Comparison::new("steady reads", "seconds to the reload", seen, middle_half, doubt))
+    let cause = "A refresh on a timer does that, and so does a TTL that is not TTL_SECONDS.";
+    Ok(Comparison {
+        cause,
+        ..Comparison::new("steady reads", "seconds to the reload", seen, middle_half, doubt)
+    })
 }

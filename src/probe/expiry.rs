@@ -47,6 +47,7 @@ impl Life {
 /// When a value expires.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Lifetime {
+    ttl: Time,
     pub from: TtlFrom,
     /// To whole seconds of the wall clock.
     pub rounding: Option<Rounding>,
@@ -61,8 +62,8 @@ pub struct Lifetime {
 pub struct Rule(pub Early, pub f64);
 
 impl Rule {
-    fn chance(self, left: Time, load_time: Time) -> f64 {
-        let (Rule(early, setting), share_left) = (self, left.as_secs() / SHORT_TTL.as_secs());
+    fn chance(self, left: Time, load_time: Time, ttl: Time) -> f64 {
+        let (Rule(early, setting), share_left) = (self, left.as_secs() / ttl.as_secs());
         match early {
             _ if left <= Time::ZERO => 1.0,
             Early::Exponential => (-left.as_secs() / (setting * load_time.as_secs())).exp(),
@@ -77,7 +78,7 @@ impl Rule {
     fn candidates() -> impl Iterator<Item = (Rule, f64)> {
         let families: [(Early, f64, &[f64], &[f64]); 4] = [
             (Early::Exponential, 1.0, &[0.5, 2.0], &[0.25, 1.5, 3.0, 5.0]),
-            (Early::Threshold, 0.2, &[0.1, 0.5], &[0.25, 0.3, 0.4, 0.6, 0.75]),
+            (Early::Threshold, 0.2, &[0.1, 0.5], &[0.25, 0.3, 0.4, 0.6, 0.67, 0.75, 0.8]),
             (Early::Uniform, 0.2, &[0.1, 0.5], &[0.3, 1.0]),
             (Early::Linear, 0.1, &[0.05, 0.5], &[0.02, 0.2, 1.0]),
         ];
@@ -93,7 +94,7 @@ impl Rule {
 }
 
 impl Lifetime {
-    fn candidates(lives: &[Life]) -> Vec<(Lifetime, f64)> {
+    fn candidates(lives: &[Life], ttl: Time) -> Vec<(Lifetime, f64)> {
         let in_redis = |is_slow| {
             lives.iter().filter(move |life| life.is_slow() == is_slow).filter_map(|life| life.in_redis)
         };
@@ -104,7 +105,7 @@ impl Lifetime {
         });
         let starts =
             if shown.is_some() { &[TtlFrom::LoadStart][..] } else { &[TtlFrom::Store, TtlFrom::LoadStart] };
-        let plain = Lifetime { from: starts[0], ..Lifetime::default() };
+        let plain = Lifetime { ttl, from: starts[0], ..Lifetime::default() };
         let mut all = Vec::new();
         for (cost, from) in (0..).map(f64::from).zip(starts) {
             all.push((Lifetime { from: *from, ..plain }, cost));
@@ -115,7 +116,7 @@ impl Lifetime {
         }
         all.extend([0.1, 0.2, 0.5, 1.0].map(|jitter| (Lifetime { jitter, ..plain }, 1.5)));
         if let Some(shortest) = in_redis(false).min() {
-            all.push((Lifetime { before_redis: Some((shortest - SHORT_TTL).max(Time::ZERO)), ..plain }, 0.1));
+            all.push((Lifetime { before_redis: Some((shortest - ttl).max(Time::ZERO)), ..plain }, 0.1));
         }
         all
     }
@@ -128,7 +129,7 @@ impl Lifetime {
         }
         let began = [fill.sent - CLOCK_SLACK, fill.load_began + CLOCK_SLACK];
         let start = if self.from == TtlFrom::Store { stored } else { began };
-        start.map(|at| at + SHORT_TTL.scaled(1.0 + self.jitter * draw)).map(|at| match self.rounding {
+        start.map(|at| at + self.ttl.scaled(1.0 + self.jitter * draw)).map(|at| match self.rounding {
             None => at,
             Some(Rounding::Down) => at.floor_to(secs(1)),
             Some(Rounding::Up) => at.floor_to(secs(1)) + secs(1),
@@ -151,13 +152,13 @@ impl Lifetime {
             for (index, read) in reads[..sent_before].iter().enumerate() {
                 let (sent, answered) = (*read.start() - late, *read.end().min(reloaded));
                 if index + 1 < sent_before && answered < *reloaded - lag {
-                    let least = rule.chance(latest - sent, fill.load_ended - fill.load_began);
+                    let least = rule.chance(latest - sent, fill.load_ended - fill.load_began, self.ttl);
                     none_before *=
                         if sent > dropped(fill.answered + CLOCK_SLACK) { 0.0 } else { 1.0 - least };
                 } else if answered >= dropped(fill.load_ended - CLOCK_SLACK) {
                     none_in_time = 0.0;
                 } else {
-                    none_in_time *= 1.0 - rule.chance(soonest - answered, longest_load);
+                    none_in_time *= 1.0 - rule.chance(soonest - answered, longest_load, self.ttl);
                 }
             }
             none_before * (1.0 - none_in_time)
@@ -181,22 +182,53 @@ pub struct Expiry {
     late: Time,
 }
 
-impl Expiry {
-    /// A local cache may hide an expiry for as long as `late`.
-    pub fn fit(lives: &[Life], late: Time) -> Expiry {
-        let chances =
-            |lifetime: Lifetime, rule| lives.iter().map(move |life| lifetime.likelihood(rule, life, late));
-        let mut best = (f64::NEG_INFINITY, Lifetime::default(), Rule(Early::None, 0.0));
-        for (lifetime, cost) in Lifetime::candidates(lives) {
-            for (rule, rule_cost) in Rule::candidates() {
-                let fit: f64 = chances(lifetime, rule).map(|chance| chance.max(UNLIKELY).ln()).sum();
-                let score = fit - PENALTY * (cost + rule_cost);
-                if score > best.0 {
-                    best = (score, lifetime, rule);
-                }
+/// The lifetime and the rule that explain these lives best. Each rule comes with the features that it counts as.
+fn likeliest(lives: &[Life], ttl: Time, late: Time, rules: &[(Rule, f64)]) -> (Lifetime, Rule) {
+    let mut best = (f64::NEG_INFINITY, Lifetime::default(), rules[0].0);
+    for (lifetime, cost) in Lifetime::candidates(lives, ttl) {
+        for (rule, rule_cost) in rules {
+            let chances = lives.iter().map(|life| lifetime.likelihood(*rule, life, late));
+            let score =
+                chances.map(|chance| chance.max(UNLIKELY).ln()).sum::<f64>() - PENALTY * (cost + rule_cost);
+            if score > best.0 {
+                best = (score, lifetime, *rule);
             }
         }
-        let (_, lifetime, rule) = best;
+    }
+    (best.1, best.2)
+}
+
+/// What stays the same about an early window when the TTL changes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Window {
+    Share,
+    Length,
+    /// The age at which it begins.
+    Start,
+}
+
+impl Expiry {
+    pub fn has_window(&self) -> bool {
+        matches!(self.rule.0, Early::Threshold | Early::Uniform)
+    }
+
+    /// Given the lives of values under another TTL.
+    pub fn window(&self, lives: &[Life], ttl: Time) -> Window {
+        let (Rule(early, share), scale) = (self.rule, SHORT_TTL.as_secs() / ttl.as_secs());
+        let readings = [
+            (Window::Length, share * scale),
+            (Window::Share, share),
+            (Window::Start, 1.0 - (1.0 - share) * scale),
+        ];
+        let rules = readings.map(|(_, share)| (Rule(early, share), 0.0));
+        let (_, Rule(_, found)) = likeliest(lives, ttl, self.late.scaled(1.0 / scale), &rules);
+        readings.into_iter().find(|(_, share)| *share == found).map_or(Window::Length, |(window, _)| window)
+    }
+
+    /// A local cache may hide an expiry for as long as `late`.
+    pub fn fit(lives: &[Life], late: Time) -> Expiry {
+        let (lifetime, rule) = likeliest(lives, SHORT_TTL, late, &Rule::candidates().collect::<Vec<_>>());
+        let chances = lives.iter().map(|life| lifetime.likelihood(rule, life, late));
         let slow = lives.iter().filter(|life| life.is_slow());
         let mut ages: Vec<Time> = slow.map(|life| life.reloaded - life.fill.load_ended).collect();
         ages.sort();
@@ -205,8 +237,7 @@ impl Expiry {
         Expiry {
             lifetime,
             rule,
-            unexplained: chances(lifetime, rule).filter(|chance| *chance < UNLIKELY).count() as f64
-                / lives.len() as f64,
+            unexplained: chances.filter(|chance| *chance < UNLIKELY).count() as f64 / lives.len() as f64,
             median_age: ages[ages.len() / 2],
             spread: [offsets().min(), offsets().max().map(|most| most.scaled(1.5))]
                 .map(Option::unwrap_or_default),
@@ -235,7 +266,10 @@ impl Expiry {
 
     /// How long before expiry a good share of reads is picked, after an [`EAGER_FILL`].
     pub fn eager_lead(&self) -> Option<Time> {
-        [700, 400, 200].map(ms).into_iter().find(|left| self.rule.chance(*left + ms(100), EAGER_FILL) >= 0.55)
+        [700, 400, 200]
+            .map(ms)
+            .into_iter()
+            .find(|left| self.rule.chance(*left + ms(100), EAGER_FILL, SHORT_TTL) >= 0.55)
     }
 
     /// How far the mean lifetime is from the TTL, through jitter and rounding.

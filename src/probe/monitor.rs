@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 use tokio::task::spawn_local;
 
 /// Commands that say nothing about caching.
-const CHATTER: [&str; 14] = [
+const CHATTER: [&str; 13] = [
     "AUTH",
     "CLIENT",
     "COMMAND",
@@ -23,7 +23,6 @@ const CHATTER: [&str; 14] = [
     "INFO",
     "MULTI",
     "PING",
-    "PUBLISH",
     "QUIT",
     "SCRIPT",
     "SELECT",
@@ -65,6 +64,14 @@ impl Command {
 
     pub fn is_write(&self) -> bool {
         self.is_any(&["SET", "SETNX", "SETEX", "PSETEX", "MSET", "HSET", "HSETNX", "HMSET", "HINCRBY"])
+    }
+
+    pub fn is_delete(&self) -> bool {
+        self.is_any(&["DEL", "UNLINK", "DELEX", "GETDEL"])
+    }
+
+    pub fn is_signal(&self) -> bool {
+        self.is_any(&["PUBLISH", "SPUBLISH", "BLPOP", "BRPOP", "BRPOPLPUSH", "BLMOVE", "BZPOPMIN", "XREAD"])
     }
 
     /// Whether it writes a value in which `text` occurs.
@@ -131,8 +138,7 @@ impl Monitor {
     async fn hear(&self, command: Command, mark: &str) {
         let longest = self.longest_lifetime.get();
         if command.stores(mark) && command.lifetime().is_some_and(|lifetime| lifetime > longest) {
-            let cut = format!("PEXPIRE \"{}\" {}", command.key, longest.as_ms().round());
-            _ = ask(&mut *self.control.lock().await, &cut).await;
+            _ = self.run(&format!("PEXPIRE \"{}\" {}", command.key, longest.as_ms().round())).await;
         }
         if command.name == "EXISTS" && command.key == "stampede-echo" {
             self.echoes.update(|(sent, heard)| (sent, heard + 1));
@@ -141,12 +147,17 @@ impl Monitor {
         }
     }
 
+    /// Runs a command whose reply is one line.
+    pub async fn run(&self, command: &str) -> Result<()> {
+        ask(&mut *self.control.lock().await, command).await
+    }
+
     /// The commands that Redis has run since the last call.
     pub async fn take(&self) -> Result<Vec<Command>> {
         // Once our own command comes back, so have all before it.
         self.echoes.update(|(sent, heard)| (sent + 1, heard));
         let (own, _) = self.echoes.get();
-        ask(&mut *self.control.lock().await, "EXISTS stampede-echo").await?;
+        self.run("EXISTS stampede-echo").await?;
         match until(secs(30), || self.echoes.get().1 >= own).await {
             true => Ok(self.heard.take()),
             false => Err(Error::new("the probe's Redis stopped answering")),

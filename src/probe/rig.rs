@@ -23,8 +23,10 @@ pub struct Rig {
     pub monitor: Rc<Monitor>,
     /// When nothing has happened for this long, nothing more is on its way.
     pub quiet: Cell<Time>,
+    /// Without Redis the command may answer anything, or end.
+    pub excuses_faults: Cell<bool>,
     fault: RefCell<Option<Error>>,
-    _redis: RedisServer,
+    redis: RefCell<RedisServer>,
 }
 
 impl Rig {
@@ -48,7 +50,8 @@ impl Rig {
             monitor,
             quiet: Cell::new(ms(600)),
             fault: RefCell::default(),
-            _redis: redis,
+            excuses_faults: Cell::new(false),
+            redis: RefCell::new(redis),
         }))
     }
 
@@ -68,8 +71,10 @@ impl Rig {
 
     /// The error, if a copy has ended or has broken the protocol.
     pub fn fault(&self) -> Option<Error> {
-        let has_ended = |copy: &mut Option<Process>| copy.as_mut().is_some_and(Process::has_ended);
-        let ended = self.copies.borrow_mut().iter_mut().position(has_ended);
+        if self.excuses_faults.get() {
+            return None;
+        }
+        let ended = (0..self.ports.len()).find(|copy| self.has_ended(*copy));
         let what = "ended, but it must keep serving, in the foreground";
         self.fault.take().or_else(|| ended.map(|copy| self.blame(copy, what)))
     }
@@ -97,6 +102,15 @@ impl Rig {
         let output =
             if last.is_empty() { "It printed nothing.".into() } else { format!("Its last output:{last}") };
         Error::new(format!("the command {what}.\n{output}"))
+    }
+
+    /// Whether this copy has ended by itself.
+    pub fn has_ended(&self, copy: usize) -> bool {
+        self.copies.borrow_mut()[copy].as_mut().is_some_and(Process::has_ended)
+    }
+
+    pub fn kill_redis(&self) {
+        self.redis.borrow_mut().process.kill();
     }
 
     pub fn kill(&self, copy: usize) {

@@ -1,14 +1,16 @@
 //! What Redis's commands give away: locks, second reads, polls and lifetimes.
 
 use super::monitor::Command;
-use super::round::setting_behind;
-use crate::engine::{Time, ms};
+use crate::engine::Time;
+use std::collections::BTreeMap;
 
 /// A key that a reader wrote before it loaded.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LockKey {
     pub name: String,
     pub lease: Option<Time>,
+    /// What a plain SET wrote to it.
+    pub token: Option<String>,
     /// Whether it is written only if absent, in one step.
     pub is_atomic: bool,
 }
@@ -20,6 +22,8 @@ pub struct BeforeLoad {
     pub reads_again: bool,
     /// It wrote the old value back.
     pub extends: bool,
+    /// How many it sent.
+    pub commands: usize,
 }
 
 impl BeforeLoad {
@@ -30,6 +34,7 @@ impl BeforeLoad {
         let locked_at = commands.iter().position(is_lock);
         let lock = locked_at.map(|place| &commands[place]).map(|taking| LockKey {
             name: taking.key.clone(),
+            token: taking.rest.first().filter(|_| taking.is_any(&["SET", "SETNX"])).cloned(),
             lease: lifetime_of(&taking.key, commands),
             is_atomic: taking.is_in_script || taking.name.ends_with("NX") || taking.option("NX").is_some(),
         });
@@ -38,10 +43,20 @@ impl BeforeLoad {
             let is_of_value = lock.as_ref().is_none_or(|lock| lock.name != commands[first].key);
             // Code that locks before it reads at all has its only read under the lock.
             let is_under_lock = locked_at.is_some_and(|locked_at| locked_at < first);
-            is_of_value
-                && (is_under_lock || later.iter().any(|it| it.is_read() && it.key == commands[first].key))
+            // A script that reads and locks in one step leaves no moment in which to miss a store.
+            let is_one_step = locked_at
+                .is_some_and(|at| first < at && commands[first..=at].iter().all(|it| it.is_in_script));
+            is_one_step
+                || (is_of_value
+                    && (is_under_lock
+                        || later.iter().any(|it| it.is_read() && it.key == commands[first].key)))
         });
-        BeforeLoad { lock, reads_again, extends: commands.iter().any(|it| it.stores(mark)) }
+        BeforeLoad {
+            lock,
+            reads_again,
+            extends: commands.iter().any(|it| it.stores(mark)),
+            commands: commands.iter().filter(|it| !it.is_in_script).count(),
+        }
     }
 
     pub fn atomic_lock(&self) -> Option<&LockKey> {
@@ -52,7 +67,7 @@ impl BeforeLoad {
 impl LockKey {
     pub fn is_released_by(&self, commands: &[Command]) -> bool {
         let names_it = |it: &&Command| it.key == self.name || it.rest.contains(&self.name);
-        commands.iter().filter(names_it).any(|it| it.is_any(&["DEL", "UNLINK", "DELEX", "GETDEL"]))
+        commands.iter().filter(names_it).any(Command::is_delete)
     }
 
     pub fn owner_is_checked_by(&self, commands: &[Command]) -> bool {
@@ -73,25 +88,52 @@ pub fn lifetimes(body: &str, commands: &[Command]) -> Vec<Time> {
     lifetimes
 }
 
-/// The sleep between the tries of one waiter, if it came back at all.
-pub fn poll(commands: &[Command]) -> Option<Time> {
-    let places_of = |one: &Command| -> Vec<usize> {
-        (0..commands.len())
-            .filter(|place| commands[*place].name == one.name && commands[*place].key == one.key)
-            .collect()
-    };
-    // A try has few commands, so the one that is repeated most is among the first.
-    let tries = commands.iter().take(12).map(places_of).max_by_key(Vec::len)?;
-    let sleep_in =
-        |two: &[usize]| commands[two[0]..=two[1]].windows(2).map(|pair| pair[1].at - pair[0].at).max();
-    // Lag only lengthens a sleep, so the shortest is the truest.
-    Some(setting_behind(tries.windows(2).filter_map(sleep_in).min()?, ms(8)))
+/// What waiters sent again and again.
+pub struct Tries {
+    /// For each waiter, when it tried.
+    pub times: Vec<Vec<Time>>,
+    pub of_value: bool,
+    pub of_lock: bool,
+}
+
+impl Tries {
+    pub fn longest_gap(&self) -> Time {
+        self.times
+            .iter()
+            .flat_map(|times| times.windows(2))
+            .map(|two| two[1] - two[0])
+            .max()
+            .unwrap_or_default()
+    }
+
+    /// Each key has one waiter. What the holders wrote before their loads are the locks.
+    pub fn of(holders: &[Command], waiters: &[Command]) -> Tries {
+        let mut alike = BTreeMap::<_, Vec<&Command>>::new();
+        // A script's own line names no key, and the commands that it runs follow it.
+        for command in waiters.iter().filter(|it| !it.name.starts_with("EVAL")) {
+            alike.entry((&command.name, &command.key)).or_default().push(command);
+        }
+        // A second read may be a second look, but a second write is another try.
+        let repeated: Vec<_> =
+            alike.into_values().filter(|all| all.len() > 2 - usize::from(all[0].is_write())).collect();
+        let is_of_lock = |command: &Command| holders.iter().any(|it| it.is_write() && it.key == command.key);
+        let is_read_first =
+            |command: &Command| holders.iter().find(|it| it.key == command.key).is_some_and(Command::is_read);
+        let clearest =
+            repeated.iter().max_by_key(|all| (all[0].is_write(), all.len())).map(|all| &all[0].name);
+        let chosen = repeated.iter().filter(|all| Some(&all[0].name) == clearest);
+        Tries {
+            times: chosen.map(|all| all.iter().map(|it| it.at).collect()).collect(),
+            of_value: repeated.iter().any(|all| all[0].is_read() && is_read_first(all[0])),
+            of_lock: repeated.iter().any(|all| is_of_lock(all[0])),
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::secs;
+    use crate::engine::{ms, secs};
 
     /// Each line is a command with plain words, 50.3 ms after the one before.
     fn heard(lines: &[&str]) -> Vec<Command> {
@@ -123,11 +165,23 @@ mod tests {
     }
 
     #[test]
-    fn lifetimes_and_polls_come_from_the_commands() {
+    fn lifetimes_come_from_the_commands() {
         let stores =
             heard(&["SET a v1 EXAT 1060", "HSET b f v1", "PEXPIRE b 4000", "SET c v1", "SETEX d 1 v2"]);
         assert_eq!(lifetimes("v1", &stores), [secs(4), secs(60), Time::NEVER]);
-        assert_eq!(poll(&heard(&["GET k", "SET l 1 NX", "GET k", "SET l 1 NX", "GET k"])), Some(ms(50)));
-        assert_eq!(poll(&heard(&["GET k", "SET l 1 NX"])), None);
+    }
+
+    #[test]
+    fn a_waiters_tries_say_what_it_polls_for() {
+        let holder = ["GET k", "SET l 1 NX"];
+        let tries = |round: &[&str]| {
+            let tries = Tries::of(&heard(&holder), &heard(&[&holder[..], &round.repeat(3)].concat()));
+            (tries.times.first().map_or(0, Vec::len), tries.of_value, tries.of_lock)
+        };
+        assert_eq!(tries(&holder), (4, true, true));
+        assert_eq!(tries(&["SET l 1 NX"]), (4, false, true));
+        assert_eq!(tries(&["GET k"]), (4, true, false));
+        assert_eq!(tries(&["EXISTS l"]), (3, false, true));
+        assert_eq!(tries(&[]), (0, false, false));
     }
 }

@@ -14,6 +14,7 @@ pub(crate) mod run;
 mod save;
 mod sweep;
 mod table;
+mod wording;
 
 #[doc(hidden)]
 pub use csv::{Csv, Field};
@@ -24,6 +25,8 @@ pub use numbers::{figure, number, title};
 pub use run::{headline_table, table_of_means, write_runs};
 #[doc(hidden)]
 pub use table::{Cell, Table, Tone};
+#[doc(hidden)]
+pub use wording::describe;
 
 use crate::error::Result;
 use crate::scenario::{Scenario, numbers};

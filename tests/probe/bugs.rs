@@ -21,7 +21,7 @@ limits = { failed = 1, peak_db_running = 4 }
 #[track_caller]
 fn assert_gate(right: &str, wrong: &str, status: i32, said: &str) {
     let (place, mut edits) = (Place::empty().with("shop.toml", SHOP), 0);
-    for file in ["serve.py", "redis_lock.py", "mutex.py"] {
+    for file in ["serve.py", "forgiving_redis.py", "redis_lock.py", "mutex.py"] {
         let code = fs::read_to_string(in_repository("recipes/python").join(file)).unwrap();
         edits += code.matches(right).count();
         place.write(file, code.replace(right, wrong));
@@ -30,6 +30,7 @@ fn assert_gate(right: &str, wrong: &str, status: i32, said: &str) {
     let out = finish(&mut place.command("probe shop.toml --csv-only -- python3 mutex.py"), status).out;
     assert!(out.contains(said), "{out}");
     assert_eq!(place.path("stampede-out/shop/probed.toml").exists(), status != 2);
+    assert_eq!(place.path("stampede-out/shop/guessed.toml").exists(), status == 2);
 }
 
 real_tests! {

@@ -2,13 +2,14 @@
 
 use crate::{assert_found, real_tests};
 use stampede_sim::secs;
+use stampede_sim::strategy::Span;
 
 fn preset(name: &str) -> stampede_sim::Preset {
     name.parse().unwrap()
 }
 
 real_tests! {
-    dogpile { assert_found("dogpile", preset("dogpile"), |_| {}); }
+    dogpile { assert_found("dogpile", preset("dogpile"), |parts| parts.stale_for = Span::Percent(100.0)); }
     rails { assert_found("rails", preset("rails"), |_| {}); }
     symfony { assert_found("symfony", preset("symfony"), |_| {}); }
     go { assert_found("go", preset("singleflight"), |_| {}); }

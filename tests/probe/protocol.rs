@@ -80,7 +80,7 @@ real_tests! {
             let stubborn = "trap '' INT TERM; sleep 600 & echo >>started; wait";
             let mut command = on_script(&place, "--start-within 10m", stubborn);
             let mut probe = command.env("TMPDIR", place.path("tmp")).stderr(Stdio::null()).spawn().unwrap();
-            assert!(soon(|| fs::read(place.path("started")).is_ok_and(|lines| lines.len() == 5)));
+            assert!(soon(|| fs::read(place.path("started")).is_ok_and(|lines| lines.len() == 6)));
             assert!(leftovers(&place).len() > 14);
 
             finish(Command::new("sh").args(["-c", &format!("kill -{signal} {}", probe.id())]), 0);

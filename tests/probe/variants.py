@@ -19,6 +19,7 @@ from serve import REDIS_URL, TTL, load, serve
 cache = redis.Redis.from_url(REDIS_URL, max_connections=500)
 local: dict[str, tuple[float, bytes]] = {}
 flights: dict[str, Future[bytes]] = {}
+locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 pairs: dict[str, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(2))
 
 
@@ -133,6 +134,153 @@ def two_at_a_time(key: str) -> bytes:
         return read(key) or fill(key)
 
 
+def fill_and_unlock(key: str) -> bytes:
+    try:
+        return fill(key)
+    finally:
+        cache.delete(f"lock:{key}")
+
+
+def try_lock(key: str, lease_s: float = 10) -> bool:
+    return bool(cache.set(f"lock:{key}", 1, nx=True, px=round(1000 * lease_s)))
+
+
+def locks_hits(key: str) -> bytes:
+    with cache.lock(f"lock:{key}", timeout=30):
+        return read(key) or fill(key)
+
+
+def locked_in_process(key: str) -> bytes:
+    with locks[key]:
+        return read(key) or fill(key)
+
+
+def backs_off(key: str) -> bytes:
+    """Full jitter, from 50 ms doubling to 1 s. After eight sleeps it loads anyway."""
+    for attempt in range(8):
+        if value := read(key):
+            return value
+        if try_lock(key):
+            return fill_and_unlock(key)
+        time.sleep(random.uniform(0, min(1, 0.05 * 2**attempt)))
+    return fill(key)
+
+
+def watchers(key: str) -> bytes:
+    if value := read(key):
+        return value
+    if try_lock(key):
+        return fill_and_unlock(key)
+    deadline, sleep = time.time() + 4, 0.02
+    while time.time() < deadline:
+        time.sleep(sleep)
+        if value := read(key):
+            return value
+        sleep = min(0.2, 2 * sleep)
+    return fill(key)
+
+
+def signalled(key: str) -> bytes:
+    if value := read(key):
+        return value
+    with cache.pubsub(ignore_subscribe_messages=True) as news:
+        news.subscribe(f"done:{key}")
+        while not try_lock(key, 5 * TTL):
+            news.get_message(timeout=5 * TTL)
+            if value := read(key):
+                return value
+    try:
+        return fill_and_unlock(key)
+    finally:
+        cache.publish(f"done:{key}", 1)
+
+
+def single_flight_fill(key: str) -> bytes:
+    ours: Future[bytes] = Future()
+    if (flight := flights.setdefault(key, ours)) is ours:
+        try:
+            flight.set_result(fill(key))
+        except (OSError, redis.RedisError) as error:
+            flight.set_exception(error)
+        del flights[key]
+    return flight.result()
+
+
+def refreshed_within(key: str, window_s: float, refresh: Callable[[str], bytes | None]) -> bytes:
+    both = cache.pipeline()
+    both.get(key)
+    both.pttl(key)
+    value, left_ms = both.execute()
+    if value and left_ms < 1000 * window_s:
+        threading.Thread(target=refresh, args=[key]).start()
+    return value or single_flight_fill(key)
+
+
+def last_second(key: str) -> bytes:
+    return refreshed_within(key, 1, single_flight_fill)
+
+
+def last_quarter(key: str) -> bytes:
+    return refreshed_within(key, TTL / 4, single_flight_fill)
+
+
+def two_locks(key: str) -> bytes:
+    return refreshed_within(
+        key, 0.3 * TTL, lambda key: fill_and_unlock(key) if try_lock(key, 0.7 * TTL) else None
+    )
+
+
+def three_workers(key: str) -> bytes:
+    return read(key) or locked_in_process(key)
+
+
+GET_OR_LOCK = """
+local value, fresh, lease = unpack(redis.call('HMGET', KEYS[1], 'value', 'fresh', 'lease'))
+if math.max(tonumber(fresh or 0), tonumber(lease or 0)) > tonumber(ARGV[1]) then return {value, 0} end
+redis.call('HSET', KEYS[1], 'lease', ARGV[1] + 3, 'owner', ARGV[1])
+return {value, 1}"""
+UNLOCK_AND_STORE = """
+if redis.call('HGET', KEYS[1], 'owner') ~= ARGV[1] then return end
+redis.call('HDEL', KEYS[1], 'lease', 'owner')
+if not ARGV[2] then return end
+redis.call('HSET', KEYS[1], 'value', ARGV[2], 'fresh', ARGV[3])
+redis.call('EXPIRE', KEYS[1], ARGV[4])"""
+
+
+def lock_in_a_field(key: str) -> bytes:
+    """The value, its expiry and a lease of 3 s share one hash. An old value is served for a minute."""
+
+    def refresh(token: float) -> bytes:
+        stored: list[bytes | float] = []
+        try:
+            stored = [value := load(key), time.time() + TTL, TTL + 60]
+            return value
+        finally:
+            cache.register_script(UNLOCK_AND_STORE)([key], [token, *stored])
+
+    while True:
+        old, is_ours = cache.register_script(GET_OR_LOCK)([key], [token := time.time()])
+        if is_ours and not old:
+            return refresh(token)
+        if is_ours:
+            threading.Thread(target=refresh, args=[token]).start()
+        if old:
+            return bytes(old)
+        time.sleep(0.1)
+
+
+def event_in_memory(key: str) -> bytes:
+    """Losers wait for the holder's thread, which only its own process can see."""
+    if value := read(key):
+        return value
+    if try_lock(key):
+        with locks[key]:
+            return fill_and_unlock(key)
+    with locks[key]:
+        pass
+    return read(key) or fill(key)
+
+
 def no_origin(key: str) -> bytes:
     print("made it up", flush=True)
     return b"hello"
@@ -167,5 +315,12 @@ def crashes(key: str) -> bytes:
 
 if sys.argv[1] == "one_worker":
     setattr(ThreadingMixIn, "process_request", HTTPServer.process_request)  # noqa: B010
+if sys.argv[1] == "three_workers":
+
+    def listen_and_fork(server: HTTPServer) -> None:
+        server.socket.listen(512)
+        _ = os.fork() and os.fork()
+
+    setattr(HTTPServer, "server_activate", listen_and_fork)  # noqa: B010
 chosen: Callable[[str], bytes] = globals()[sys.argv[1]]
 serve(chosen)

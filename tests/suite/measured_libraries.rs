@@ -25,7 +25,7 @@ fn strategy(case: &Case) -> String {
         "symfony-late" => "symfony ttl_from=store".into(),
         // On the command line its lock is off.
         "symfony-cli" => "symfony lock=none".into(),
-        "dogpile-distributed" => "dogpile lock=fleet lock_ttl=none poll=100ms".into(),
+        "dogpile-distributed" => "dogpile lock=fleet lock_ttl=none poll=100ms poll_for=lock".into(),
         "nginx-lock" => "nginx".into(),
         "nginx-updating" => "nginx lock_covers=['stale','missing'] lock_ttl=none".into(),
         "caffeine-expire" => "caffeine stale_for=0s local_invalidation=broadcast".into(),

@@ -4,7 +4,7 @@ use crate::common::in_repository;
 use stampede_sim::analysis::{Library, Search, Tuning, tune_with};
 use stampede_sim::report::Report;
 use stampede_sim::strategy::{Early, Lock, Parts, ReadKind, Refresh, Span};
-use stampede_sim::{Preset, Result, Scenario, check, secs};
+use stampede_sim::{Metric, Preset, Result, Scenario, Start, check, secs, simulate};
 
 /// One hot key. A reader who waits for the query breaks the limit, unless that is one in a hundred.
 const SHOP: &str = r#"
@@ -49,6 +49,7 @@ fn the_steps_have_every_value() {
         "sleep 20ms",
         "fresh for 1m",
         "the key 7s longer",
+        "a failed SET NX for the lock",
         "mutex_stale.py",
     ] {
         assert!(text.contains(part), "{part}: {text}");
@@ -60,7 +61,10 @@ fn each_library_is_told_only_what_it_can_be() {
     let expected = [
         ("rails", "expires_in: 60.seconds, race_condition_ttl: 1.seconds"),
         ("laravel", "Cache::flexible($key, [60, 61], $load, ['seconds' => 5])"),
-        ("caffeine", ".refreshAfterWrite(54, SECONDS).expireAfterWrite(60, SECONDS)"),
+        (
+            "caffeine",
+            ".refreshAfterWrite(54, SECONDS).executor(Executors.newCachedThreadPool()).expireAfterWrite(60,",
+        ),
         ("fusioncache", "Duration = TimeSpan.FromSeconds(60), EagerRefreshThreshold = 0.9f }"),
         ("dogpile", "expiration_time=60, arguments={\"url\": url, \"redis_expiration_time\": 61}"),
         ("nginx", "proxy_cache_use_stale updating;"),
@@ -90,6 +94,22 @@ fn each_class_gets_settings_with_its_own_ttl() {
     let two = format!("{SHOP}class = [{{ name = \"prices\", rps = 1000, ttl = \"20s\" }}]");
     let text = said(&tuned(&two, Some("rails"), &["strategy.stale_for=10s"]).unwrap());
     assert!(text.contains("for `prices`:\n    Rails.cache.fetch(key, expires_in: 20.seconds, race_condition_ttl: 10.seconds)"), "{text}");
+}
+
+#[test]
+fn no_library_is_told_more_than_it_does() {
+    let examples = |name: &str| name.parse::<Library>().unwrap().examples(secs(3600), secs(5));
+    assert_eq!(examples("rails")[1].extend_for, Some(secs(300)));
+    assert!([examples("laravel"), examples("dogpile")].concat().iter().all(|parts| parts.needs_redis));
+}
+
+#[test]
+fn each_fusioncache_instance_refreshes_for_itself() {
+    // In 100 s, each of 12 instances refreshes the key at 54 s.
+    let mut scenario = Scenario::from_toml(SHOP).unwrap().with_strategies([Preset::Fusioncache]);
+    (scenario.duration, scenario.start, scenario.app.instances) = (secs(100), Start::Warm, Some(12));
+    scenario.traffic.rps = Some(60.0);
+    assert_eq!(simulate(&scenario, &scenario.strategies[0], 1).unwrap()[Metric::DbQueries], 12.0);
 }
 
 #[test]

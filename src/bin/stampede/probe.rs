@@ -17,11 +17,12 @@ use std::process::ExitCode;
   stampede probe -- python app.py
   stampede probe shop.toml -- python app.py
 
-It starts redis-server, an origin and five copies of COMMAND, each with PORT, REDIS_URL, ORIGIN_URL and TTL_SECONDS.
+It starts redis-server, an origin and six copies of COMMAND, each with PORT, REDIS_URL, ORIGIN_URL and TTL_SECONDS.
 A copy answers GET /KEY through your caching code, whose loader fetches ORIGIN_URL/KEY. It returns the origin's body,
 or a status from 500 up.
 
-It writes the strategy to probed.toml. If no strategy describes the code, it says what differs and exits 2."
+It writes the strategy to probed.toml. If no strategy describes the code, it says why, writes the nearest
+one to guessed.toml, and exits 2."
 )]
 pub struct Args {
     /// The scenario to check the code in, in place of its own strategies
@@ -54,26 +55,29 @@ pub fn perform(args: &Args) -> Result<ExitCode> {
     };
 
     let mut job = args.options.job(Some(file))?;
-    job.folder = job.folder.about_to_write(&["probed.toml"])?;
-    probe.ttl = job.scenario.cache.ttl;
-    let probed = run(&probe, &job.folder)?;
+    job.folder = job.folder.about_to_write(&["probed.toml", "guessed.toml"])?;
+    let probed = run(&probe.for_scenario(&job.scenario), &job.folder)?;
     match output.json {
         true => terminal::note(&probed),
         false => _ = terminal::print(&format!("{probed}\n"))?,
     }
-    let Some(strategy) = probed.strategy() else { return Ok(ExitCode::from(2)) };
-    job.scenario = job.scenario.with_strategies([strategy.clone()]);
+    let Some(scenario) = probed.applied_to(&job.scenario) else { return Ok(ExitCode::from(2)) };
+    job.scenario = scenario;
     job.perform(|control| analysis::check_with(&job.scenario, control))
 }
 
 fn run(probe: &Probe, folder: &Folder) -> Result<Probed> {
-    terminal::note("Probing, which takes under a minute.");
+    terminal::note("Probing, which takes about a minute.");
     let probed = probe.run();
     // Without a strategy this removes the last one, which no longer describes the code.
     let staged = folder.stage()?;
-    if let Some(table) = probed.as_ref().ok().and_then(Probed::to_toml) {
-        staged.write_text("probed.toml", &table)?;
-        terminal::note(format_args!("Strategy: {}", folder.path().join("probed.toml").display()));
+    if let Ok(probed) = &probed {
+        let (label, name, text) = match probed.to_toml() {
+            Some(text) => ("Strategy", "probed.toml", text),
+            None => ("The nearest strategy, to edit", "guessed.toml", probed.guess_to_toml()),
+        };
+        staged.write_text(name, &text)?;
+        terminal::note(format_args!("{label}: {}", folder.path().join(name).display()));
     }
     staged.commit("probe")?;
     probed

@@ -49,6 +49,7 @@ pub struct Counts {
 pub struct Crowd {
     pub name: &'static str,
     pub found: Found,
+    pub ttl: Time,
     pub copies: usize,
     pub reads: usize,
     /// When the crowd came, if a leader went first.
@@ -77,6 +78,7 @@ impl Playing {
         let crowd = Crowd {
             name,
             found,
+            ttl: key.rig.ttl,
             copies,
             reads,
             after_leader,
@@ -124,17 +126,32 @@ impl Playing {
     }
 }
 
-/// Also gives whether most of the crowd waited without so much as a read of Redis.
-pub async fn missing(stage: &Stage<'_>) -> Result<(Crowd, bool)> {
+/// What a crowd did that waited without so much as a read of Redis.
+#[derive(Clone, Copy)]
+pub struct FirstReads {
+    /// It got its leader's answer.
+    pub are_shared: bool,
+    /// Each read for itself afterwards, so even a hit needs the lock.
+    pub are_in_turn: bool,
+}
+
+pub async fn missing(stage: &Stage<'_>) -> Result<(Crowd, FirstReads)> {
     stage.rig.monitor.take().await?;
     let mut playing =
         Playing::new("a crowd on a missing key", Key::new(stage.rig), Found::Nothing, stage.copies);
     playing.key.lead(0).await;
     playing.send(READS_PER_COPY * stage.copies).await?;
+    let reads =
+        async || Ok(stage.rig.monitor.take().await?.iter().filter(|command| command.is_read()).count());
+    playing.key.settle().await;
+    let while_held: usize = reads().await?;
     let crowd = playing.end(Ending::Succeeds).await;
-    let reads = stage.rig.monitor.take().await?.iter().filter(|command| command.is_read()).count();
-    let is_read_under_lock = (1..crowd.reads / 2).contains(&reads);
-    Ok((crowd, is_read_under_lock))
+    let (have_not_read, read_later) =
+        ((1..crowd.reads / 2).contains(&while_held), reads().await? > crowd.reads / 2);
+    Ok((
+        crowd,
+        FirstReads { are_shared: have_not_read && !read_later, are_in_turn: have_not_read && read_later },
+    ))
 }
 
 /// Also gives what the leader did before its load, and whether it checked that the lock was its own afterwards.
@@ -170,7 +187,7 @@ pub async fn failing(stage: &Stage<'_>) -> Result<(Crowd, Option<Time>)> {
     let key = Key::new(stage.rig);
     let mut playing = Playing::new("a failing load", key.clone(), Found::Nothing, stage.copies);
     key.lead(0).await;
-    playing.send(4 * stage.copies).await?;
+    playing.send(4 * stage.copies * stage.workers.min(4)).await?;
     let crowd = playing.end(Ending::Fails).await;
     let pause = if key.waiting() == 0 { pause_after_error(&key).await } else { None };
     key.set(Gate::OPEN);
@@ -178,17 +195,17 @@ pub async fn failing(stage: &Stage<'_>) -> Result<(Crowd, Option<Time>)> {
 }
 
 /// Whether waiters that do not share their leader's error then load all at once.
-pub async fn waiters_rush_after_error(rig: &Rc<Rig>) -> Result<bool> {
-    const WAITERS: usize = 4;
+pub async fn waiters_rush_after_error(stage: &Stage<'_>) -> Result<bool> {
+    let (rig, waiters) = (stage.rig, 4 * stage.workers.min(6));
     let key = Key::held(rig);
     key.lead(0).await;
-    key.crowd(WAITERS, 1, Time::ZERO).await?;
+    key.crowd(waiters, 1, Time::ZERO).await?;
     key.settle().await;
-    let were_waiting = key.load_count() == 1;
-    key.set(Gate::FailingUpTo(1));
+    let were_waiting = key.load_count() < waiters;
+    key.set(Gate::FailingUpTo(key.load_count()));
     until(rig.quiet.get() * 5, || key.reads()[0].answer.is_some()).await;
     key.settle().await;
-    let rush = were_waiting && key.load_count() > WAITERS;
+    let rush = were_waiting && key.load_count() > waiters;
     key.finish(Gate::OPEN, DRAIN).await;
     Ok(rush)
 }
@@ -210,16 +227,16 @@ pub struct SlowLoad {
     pub last_is_stored: bool,
 }
 
-pub async fn slow_load(rig: &Rc<Rig>, copies: usize) -> Result<SlowLoad> {
-    const WAITERS: usize = 6;
+pub async fn slow_load(stage: &Stage<'_>, copies: usize) -> Result<SlowLoad> {
+    let (rig, waiters) = (stage.rig, 6 * stage.workers.min(4));
     let key = Key::new(rig);
     let mut playing = Playing::new("a slow load", key.clone(), Found::Nothing, copies);
     key.lead(0).await;
     sleep_until(playing.began + HEAD_START).await;
     let came = now();
-    playing.send(WAITERS).await?;
+    playing.send(waiters).await?;
     let leader_gave_up = || key.reads()[0].answered;
-    let all_have_acted = || key.load_count() + playing.counts(now()).failed > WAITERS;
+    let all_have_acted = || key.load_count() + playing.counts(now()).failed > waiters;
     until(LONGEST_WAIT - HEAD_START, || leader_gave_up() < Time::NEVER || all_have_acted()).await;
     // A loader with a timeout of its own ends the experiment early.
     let end = now().min(leader_gave_up() - rig.quiet.get());

@@ -1,18 +1,21 @@
 //! Whether the command keeps the protocol, whether its copies share a cache, and how many keys it loads at once.
 
-use crate::engine::{Time, ms, secs};
+use crate::engine::{Streams, Time, ms, secs};
 use crate::error::Result;
 use crate::probe::clock::{now, sleep, until};
 use crate::probe::key::{Key, PATIENCE};
 use crate::probe::origin::Gate;
 use crate::probe::rig::Rig;
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
 use std::rc::Rc;
 
 /// No experiment has more requests waiting in one copy, unless keys share locks.
 const KEYS_AT_ONCE: usize = 48;
 /// Enough to meet every lock of a few dozen.
 const KEYS_FOR_STRIPES: usize = 160;
+
+pub const WORKERS_WITH_CACHES: &str =
+    "several worker processes with a cache in each; start it with one worker";
 
 /// How many different keys one copy loads at a time.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +34,8 @@ pub async fn is_shared(rig: &Rc<Rig>) -> Result<bool> {
     // Some libraries answer first and store afterwards.
     sleep(rig.quiet.get()).await;
     if key.read(0).await? != 1 {
-        return Err(rig.blame(0, "loaded a key again that it had just loaded, so it caches nothing"));
+        let what = "loaded a key again that it had just loaded. Either it caches nothing, or it has";
+        return Err(rig.blame(0, format!("{what} {WORKERS_WITH_CACHES}")));
     }
     let is_shared = key.read(1).await? == 1;
     if is_shared && rig.monitor.take().await?.is_empty() {
@@ -80,6 +84,34 @@ pub async fn concurrency(rig: &Rc<Rig>) -> Result<Concurrency> {
     keys.iter().for_each(|key| key.set(Gate::OPEN));
     until(PATIENCE, || keys.iter().all(|key| key.waiting() == 0)).await;
     Ok(found)
+}
+
+/// How many processes with a lock of their own one copy is, as under gunicorn. It is 1 where there is no lock.
+pub async fn workers(rig: &Rc<Rig>) -> usize {
+    const READS: usize = KEYS_AT_ONCE / 2;
+    let mut most = 1;
+    for _ in 0..3 {
+        most = loads_of_crowds(rig, READS).await.into_iter().fold(most, usize::max);
+        if most > READS * 3 / 4 {
+            return 1;
+        }
+    }
+    // A semaphore also lets so many through, but always. Among workers, two reads sometimes meet in the same one.
+    let is_by_chance = most > 1 && loads_of_crowds(rig, most).await.into_iter().any(|loads| loads < most);
+    if is_by_chance { most } else { 1 }
+}
+
+/// Sends one copy this many reads for each of some keys, and returns how many loads each key got.
+async fn loads_of_crowds(rig: &Rc<Rig>, reads: usize) -> Vec<usize> {
+    let keys: Vec<Key> = (0..KEYS_AT_ONCE / reads).map(|_| Key::held(rig)).collect();
+    let mut order: Vec<usize> = (0..keys.len() * reads).collect();
+    // They are shuffled, since some servers deal requests to their workers in turn.
+    order.sort_by_key(|place| Streams::new(0, 0).branch(*place as u64).index(u32::MAX));
+    order.into_iter().for_each(|place| drop(keys[place / reads].send(0)));
+    join_all(keys.iter().map(Key::settle)).await;
+    let loads = keys.iter().map(Key::load_count).collect();
+    join_all(keys.iter().map(|key| key.finish(Gate::OPEN, PATIENCE))).await;
+    loads
 }
 
 /// Asks for further keys until there are `count`, and returns how many of all are then being loaded.

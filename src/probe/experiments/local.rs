@@ -4,8 +4,9 @@ use super::stage::LONGEST_WAIT;
 use crate::engine::{Time, ms};
 use crate::error::Result;
 use crate::probe::clock::{now, sleep, sleep_until};
-use crate::probe::expiry::Expiry;
+use crate::probe::expiry::{EAGER_FILL, Expiry};
 use crate::probe::key::Key;
+use crate::probe::monitor::Command;
 use crate::probe::rig::Rig;
 use futures_util::future::try_join_all;
 use std::rc::Rc;
@@ -16,6 +17,7 @@ pub struct Local {
     pub short_life: Option<Time>,
     pub long_life: Option<Time>,
     pub outlives_redis: bool,
+    pub refreshes_blindly: bool,
 }
 
 /// Whether any of a few hits goes without Redis.
@@ -25,7 +27,7 @@ pub async fn exists(rig: &Rc<Rig>) -> Result<bool> {
     rig.monitor.take().await?;
     for _ in 0..5 {
         key.read(0).await?;
-        if rig.monitor.take().await?.is_empty() {
+        if rig.monitor.take().await?.iter().all(Command::is_signal) {
             return Ok(true);
         }
     }
@@ -63,4 +65,22 @@ pub async fn outlives_redis(rig: &Rc<Rig>, expiry: &Expiry) -> Result<bool> {
         Ok(key.load_count() == 1)
     };
     Ok(try_join_all([50, 100, 200, 400].map(ms).map(try_one)).await?.contains(&true))
+}
+
+/// Whether a process refreshes its copy early, although another has just put a new value into Redis.
+pub async fn refreshes_blindly(rig: &Rc<Rig>, expiry: &Expiry) -> Result<bool> {
+    let try_one = async |index: i64| {
+        sleep(ms(200) * index).await;
+        let key = Key::new(rig);
+        let fill = key.fill(0, EAGER_FILL).await?;
+        key.read(1).await?;
+        sleep_until(*expiry.of(&fill).start() - expiry.eager_lead().unwrap_or_default()).await;
+        key.read(0).await?;
+        sleep(ms(100)).await;
+        key.read(1).await?;
+        key.settle().await;
+        Ok(key.load_count() > 2)
+    };
+    // Lag can make one refresh overlap the other, or come too late for both.
+    Ok(try_join_all((0..8).map(try_one)).await?.into_iter().filter(|is_blind| *is_blind).count() > 2)
 }

@@ -6,20 +6,24 @@
 mod crowds;
 mod layout;
 mod local;
+mod outage;
 mod redis;
 mod stage;
 mod stale;
 mod steady;
+mod waiters;
 
-pub use crowds::{Counts, Crowd, Ending, Found, SlowLoad};
+pub use crowds::{Counts, Crowd, Ending, FirstReads, Found, SlowLoad};
 pub use layout::Concurrency;
+pub use outage::{Frozen, Outage, Stopped};
 pub use redis::{Lifetimes, LoneMiss};
 pub use stage::LONGEST_WAIT;
 pub use stale::Stale;
+pub use waiters::Waiters;
 
-use super::expiry::Expiry;
+use super::expiry::{Expiry, Window};
 use super::rig::Rig;
-use super::traces::BeforeLoad;
+use super::traces::{BeforeLoad, LockKey};
 use crate::engine::{Time, ms};
 use crate::error::Result;
 use stage::Stage;
@@ -28,16 +32,21 @@ use tokio::try_join;
 
 /// Everything that was seen.
 pub struct Seen {
+    pub long_ttl: Time,
     pub is_shared: bool,
+    /// The processes of each copy.
+    pub workers: usize,
     pub concurrency: Concurrency,
     pub lone_miss: LoneMiss,
     /// Under the short and the long TTL, if the values can be recognised in Redis.
     pub lifetimes: Option<[Lifetimes; 2]>,
     pub local: Option<local::Local>,
     pub expiry: Expiry,
+    /// The lock in Redis that steady reads took, under the short TTL.
+    pub steady_lock: Option<LockKey>,
+    pub doubled: Option<Doubled>,
     pub missing: Crowd,
-    /// Whether a process lock is taken before Redis is read at all.
-    pub is_read_under_lock: bool,
+    pub first_reads: FirstReads,
     pub expired: Crowd,
     pub before_refresh: BeforeLoad,
     pub refresh_checks_owner: bool,
@@ -47,10 +56,19 @@ pub struct Seen {
     pub pause: Option<Time>,
     pub waiters_rush_after_error: bool,
     pub slow: Option<SlowLoad>,
-    /// The waiters' sleep, as the times of their answers show it.
-    pub poll: Option<Time>,
+    pub waiters: Option<Waiters>,
+    /// The waiters' sleep where there is no Redis to show it.
+    pub local_poll: Option<Time>,
     pub killed: Option<Crowd>,
     pub stale: Option<Stale>,
+    pub outage: Option<Outage>,
+}
+
+/// What steady reads showed under twice the short TTL.
+pub struct Doubled {
+    pub ttl: Time,
+    pub window: Option<Window>,
+    pub lease: Option<Time>,
 }
 
 impl Seen {
@@ -61,75 +79,113 @@ impl Seen {
     }
 }
 
-/// `short` has a TTL of a few seconds. `long` has a TTL like production's, which tells a share of the TTL from a fixed time.
-pub async fn play(short: &Rc<Rig>, long: &Rc<Rig>) -> Result<Seen> {
+/// `short` has a TTL of a few seconds, and `double` twice that. `long` has one like production's. What differs between
+/// them is a share of the TTL, and not a fixed time.
+pub async fn play([short, double, long]: &[Rc<Rig>; 3]) -> Result<Seen> {
     let is_shared = layout::is_shared(long).await?;
     try_join!(layout::warm_up(short), layout::warm_up(long))?;
     let concurrency = layout::concurrency(long).await?;
-    let stage = Stage::new(short, is_shared, concurrency == Concurrency::Unlimited);
+    let keys_are_apart = concurrency == Concurrency::Unlimited;
+    let mut stage = Stage::new(short, is_shared, keys_are_apart);
 
     // Up to the crowd at expiry, each rig plays one experiment at a time, so that Redis's commands are all its own.
-    let (lone_miss, (missing, is_read_under_lock)) =
+    let (lone_miss, (missing, first_reads)) =
         try_join!(redis::lone_miss(long, is_shared), crowds::missing(&stage))?;
+    let is_fleet_lock = is_shared && (missing.seen.loads == 1 || lone_miss.before.atomic_lock().is_some());
+    if !is_fleet_lock && keys_are_apart {
+        stage.workers = layout::workers(long).await;
+    }
+    let (stage, workers) = (&stage, stage.workers);
+    let is_locked = is_fleet_lock || missing.loads_at_once <= stage.copies || workers > 1;
     let lifetimes = if is_shared { redis::lifetimes(short, long).await? } else { None };
     let has_local = is_shared && local::exists(long).await?;
-    let short_local_life = if has_local { Some(local::life(short).await?) } else { None };
-    let is_locked = missing.seen.loads <= stage.copies || lone_miss.before.atomic_lock().is_some();
-    let is_fleet_lock = is_shared && (missing.seen.loads == 1 || lone_miss.before.atomic_lock().is_some());
+    if workers > 1 && (has_local || !is_shared) {
+        return Err(long.blame(0, format!("has {}", layout::WORKERS_WITH_CACHES)));
+    }
+    let short_life = if has_local { Some(local::life(short).await?) } else { None };
 
     let on_long = async {
         let life = if has_local { local::life(long).await? } else { None };
-        Ok((life, if is_fleet_lock { Some(crowds::killed_leader(long).await?) } else { None }))
+        let waiters = if is_fleet_lock { Some(waiters::watch(long, keys_are_apart).await?) } else { None };
+        let killed = if is_fleet_lock { Some(crowds::killed_leader(long).await?) } else { None };
+        Ok((life, waiters, killed, if is_shared { Some(outage::play(long, 1).await?) } else { None }))
     };
     let on_short = async {
-        let late = short_local_life.map_or(Time::ZERO, |life| life.unwrap_or(LONGEST_WAIT));
-        let expiry = Expiry::fit(&steady::reads_up_to_expiry(short, late).await?, late);
-        let (expired, before_refresh, refresh_checks_owner) = crowds::expired(&stage, &expiry).await?;
+        let late = short_life.map_or(Time::ZERO, |life| life.unwrap_or(LONGEST_WAIT));
+        let steady = steady::reads_up_to_expiry(short, late).await?;
+        let expiry = Expiry::fit(&steady.lives, late);
+        let is_eager = expiry.eager_lead().is_some();
+        let locks_only_refreshes = steady.lock.is_some() && lone_miss.before.atomic_lock().is_none();
+        let (doubled, (expired, before_refresh, checks_owner)) = try_join!(
+            async {
+                let is_needed = expiry.has_window() || locks_only_refreshes;
+                if is_needed { doubled(double, &expiry, late).await.map(Some) } else { Ok(None) }
+            },
+            crowds::expired(stage, &expiry),
+        )?;
         let kept_for = lifetimes.as_ref().map(|[short, _]| short.kept_for());
         let waiting_copies = if is_fleet_lock { stage.copies } else { 1 };
-        let (early, (failing, pause), rush, slow, poll, stale, outlives) = try_join!(
-            stage.play_if(expiry.eager_lead().is_some(), crowds::early(&stage, &expiry)),
-            stage.play(crowds::failing(&stage)),
-            stage.play_if(is_locked && !is_fleet_lock, crowds::waiters_rush_after_error(short)),
-            stage.play_if(is_locked, crowds::slow_load(short, waiting_copies)),
-            stage.play_if(
-                is_locked && lone_miss.poll.is_none() && (is_fleet_lock || !is_shared),
-                crowds::staggered_waiters(short)
-            ),
+        let (early, (failing, pause), rush, slow, local_poll, stale, outlives, is_blind) = try_join!(
+            stage.play_if(is_eager, crowds::early(stage, &expiry)),
+            stage.play(crowds::failing(stage)),
+            stage.play_if(is_locked && !is_fleet_lock, crowds::waiters_rush_after_error(stage)),
+            stage.play_if(is_locked, crowds::slow_load(stage, waiting_copies)),
+            stage.play_if(is_locked && !is_shared, crowds::staggered_waiters(short)),
             async {
                 let may_be_kept = kept_for.is_none_or(|time| time > ms(500));
-                let played = stale::play(&stage, &expiry, kept_for, is_locked, before_refresh.extends);
+                let played = stale::play(stage, &expiry, kept_for, is_locked, before_refresh.extends);
                 if may_be_kept { played.await.map(Some) } else { Ok(None) }
             },
             stage.play_if(has_local, local::outlives_redis(short, &expiry)),
+            stage.play_if(has_local && is_eager, local::refreshes_blindly(short, &expiry)),
         )?;
         let local = outlives.map(|outlives_redis| local::Local {
-            short_life: short_local_life.flatten(),
+            short_life: short_life.flatten(),
             long_life: None,
             outlives_redis,
+            refreshes_blindly: is_blind == Some(true),
         });
         Ok(Seen {
+            long_ttl: long.ttl,
             is_shared,
+            workers,
             concurrency,
             lone_miss: lone_miss.clone(),
             lifetimes: lifetimes.clone(),
             local,
             expiry,
+            steady_lock: steady.lock,
+            doubled,
             missing: missing.clone(),
-            is_read_under_lock,
+            first_reads,
             expired,
             before_refresh,
-            refresh_checks_owner,
+            refresh_checks_owner: checks_owner || steady.checks_owner,
             early,
             failing,
             pause,
             waiters_rush_after_error: rush == Some(true),
             slow,
-            poll: poll.flatten(),
+            waiters: None,
+            local_poll: local_poll.flatten(),
             killed: None,
             stale,
+            outage: None,
         })
     };
-    let (seen, (long_life, killed)) = try_join!(on_short, on_long)?;
-    Ok(Seen { killed, local: seen.local.map(|local| local::Local { long_life, ..local }), ..seen })
+    let (seen, (long_life, waiters, killed, outage)) = try_join!(on_short, on_long)?;
+    Ok(Seen {
+        waiters,
+        killed,
+        outage,
+        local: seen.local.map(|local| local::Local { long_life, ..local }),
+        ..seen
+    })
+}
+
+async fn doubled(rig: &Rc<Rig>, expiry: &Expiry, late: Time) -> Result<Doubled> {
+    layout::warm_up(rig).await?;
+    let steady = steady::reads_up_to_expiry(rig, late * 2).await?;
+    let window = expiry.has_window().then(|| expiry.window(&steady.lives, rig.ttl));
+    Ok(Doubled { ttl: rig.ttl, window, lease: steady.lock.and_then(|lock| lock.lease) })
 }

@@ -13,6 +13,8 @@ pub struct Stage<'a> {
     pub rig: &'a Rc<Rig>,
     /// Copies that share no cache are all alike, so then one is enough.
     pub copies: usize,
+    /// The processes of each copy.
+    pub workers: usize,
     /// Experiments go side by side, unless the load of one key holds up that of another.
     turns: Semaphore,
 }
@@ -20,7 +22,7 @@ pub struct Stage<'a> {
 impl Stage<'_> {
     pub fn new(rig: &Rc<Rig>, is_shared: bool, side_by_side: bool) -> Stage<'_> {
         let turns = Semaphore::new(if side_by_side { Semaphore::MAX_PERMITS } else { 1 });
-        Stage { rig, copies: if is_shared { rig.ports.len() } else { 1 }, turns }
+        Stage { rig, copies: if is_shared { rig.ports.len() } else { 1 }, workers: 1, turns }
     }
 
     pub async fn play<T>(&self, experiment: impl Future<Output = Result<T>>) -> Result<T> {

@@ -18,6 +18,8 @@ pub struct Stale {
     pub gone_at: Option<Time>,
     /// The soonest that a reader who started a refresh got the old value without waiting for it.
     pub released_after: Option<Time>,
+    /// The quickest miss, which takes longer than a read that waits for nothing.
+    pub quickest_miss: Time,
     pub failed: FailedRefresh,
     /// How long a value that was written back kept others from loading. It is `NEVER` if that was not seen to end.
     pub extended_for: Option<Time>,
@@ -51,18 +53,31 @@ pub async fn play(
     let ages = (0..).map(|second| secs(second) + ms(500)).take_while(|age| *age <= last);
     let try_age = async |age| {
         let (key, expired_at) = expired(age).await?;
-        Ok((now() - expired_at, is_used(&key, is_locked).await))
+        Ok((now() - expired_at, is_used(&key, is_locked && stage.workers == 1).await))
     };
-    let refresh = async |index| Ok(released_after(&expired(ms(300) + ms(70) * index).await?.0).await);
+    // These are spread out, so that one of them misses whatever else keeps the machine busy.
+    let refresh = async |index| {
+        sleep(ms(330) * index).await;
+        let key = expired(ms(300)).await?.0;
+        let fill = key.reads().swap_remove(0);
+        Ok((fill.answered - fill.sent, released_after(&key).await))
+    };
     let (tried, releases, failed, extended_for) = try_join!(
         stage.play(try_join_all(ages.map(try_age))),
-        stage.play(try_join_all((0..6).map(refresh))),
+        stage.play(try_join_all((0..12).map(refresh))),
         stage.play(async { Ok(failed_refresh(&expired(ms(300)).await?.0).await) }),
         stage.play_if(extends, async { Ok(extension(&expired(ms(300)).await?.0).await) }),
     )?;
     let used_at = tried.iter().filter(|(_, is_used)| *is_used).map(|(age, _)| *age).max();
     let gone_at = tried.iter().map(|(age, _)| *age).filter(|age| Some(*age) > used_at).min();
-    Ok(Stale { used_at, gone_at, released_after: releases.into_iter().flatten().min(), failed, extended_for })
+    Ok(Stale {
+        used_at,
+        gone_at,
+        released_after: releases.iter().filter_map(|(_, released)| *released).min(),
+        quickest_miss: releases.iter().map(|(miss, _)| *miss).min().unwrap_or_default(),
+        failed,
+        extended_for,
+    })
 }
 
 fn got_old(key: &Key, from_read: usize) -> bool {

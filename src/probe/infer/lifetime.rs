@@ -3,9 +3,12 @@
 use super::{AT_LEAST, FOR_EVER, Inference, LAG};
 use crate::engine::{Time, ms, secs};
 use crate::probe::experiments::{Lifetimes, Seen, Stale};
-use crate::probe::expiry::{Rule, SHORT_TTL};
+use crate::probe::expiry::{Rule, SHORT_TTL, Window};
 use crate::probe::round::{roundest, roundest_time, setting_behind};
 use crate::strategy::{Early, LocalExpiry, Span, TtlFrom};
+
+/// Lifetimes that are rounded to a second, on a machine that lags, spread this far without any jitter.
+const ROUNDING: Time = ms(1900);
 
 fn percent(part: Time, whole: Time) -> f64 {
     100.0 * part.as_secs() / whole.as_secs()
@@ -27,13 +30,8 @@ impl Inference {
         if let Some([_, long]) = in_seconds {
             parts.ttl_step = Some(secs(1));
             if long.longest == long.ttl {
-                parts.expiry_slack = ms(100);
-                self.not_seen
-                    .push("how short a load must be to cost no second of the TTL (taken as 100ms)".into());
+                parts.expiry_slack = long.free_load;
             }
-        }
-        if lifetime.jitter > 0.0 {
-            parts.jitter = Span::Percent(lifetime.jitter * 100.0);
         }
         parts.early = early;
         match early {
@@ -41,19 +39,25 @@ impl Inference {
             Early::Linear => parts.early_chance = setting,
             Early::None => {}
             _ => {
-                parts.early_window = Span::Percent((setting * 100.0).round());
-                self.not_seen
-                    .push("whether the early window is a share of the TTL (taken so) or a fixed time".into());
+                let length = SHORT_TTL.scaled(setting);
+                parts.early_window = match seen.doubled.as_ref().and_then(|doubled| doubled.window) {
+                    Some(Window::Share) => Span::Percent((setting * 100.0).round()),
+                    Some(Window::Start) => Span::Fixed((self.ttl - SHORT_TTL + length).max(Time::ZERO)),
+                    _ => Span::Fixed(length),
+                };
             }
         }
-        // A second of spread is what rounding alone can give.
-        if let Some([short, long]) = seen.lifetimes.as_ref().filter(|[_, long]| long.spread() > secs(1)) {
+        if let Some([short, long]) = seen.lifetimes.as_ref().filter(|[_, long]| long.spread() > ROUNDING) {
             self.jitter(short, long);
+        } else if lifetime.jitter > 0.0 {
+            let jitters = [Span::Percent(lifetime.jitter * 100.0), SHORT_TTL.scaled(lifetime.jitter).into()];
+            self.either("whether the jitter follows the TTL", jitters, |parts, jitter| parts.jitter = jitter);
         }
         if seen.expiry.unexplained > 0.25 {
             let age = seen.expiry.median_age.floor_to(ms(100));
-            self.flaws.push(format!(
-                "Under a TTL of {SHORT_TTL}, values are loaded again at times that no rule explains, typically after {age}."
+            self.oddity = Some(format!(
+                "Under a TTL of {SHORT_TTL}, values are loaded again at times that no rule explains, typically after {age}. \
+                 A refresh on a timer does that, and so does a fixed window or jitter that is longer than this TTL."
             ));
         }
     }
@@ -85,16 +89,15 @@ impl Inference {
         let Some(local) = seen.local else { return };
         self.parts.local_expiry =
             if local.outlives_redis { LocalExpiry::Own } else { LocalExpiry::Remaining };
-        self.parts.local_ttl = Some(match (local.long_life, local.short_life) {
-            (Some(life), _) => Span::Fixed(setting_behind(life, LAG)),
-            (None, Some(life)) => {
-                self.not_seen.push(format!(
-                    "whether the local TTL is a share of the TTL (taken so) or over {AT_LEAST}"
-                ));
-                Span::Percent(percent(setting_behind(life, LAG), SHORT_TTL).round().min(100.0))
-            }
-            (None, None) => Span::Fixed(self.bounded(Time::NEVER, "a local copy's life")),
-        });
+        let readings = match (local.long_life, local.short_life) {
+            (Some(life), _) => [Span::Fixed(setting_behind(life, LAG)); 2],
+            (None, Some(life)) => [
+                Span::Percent(percent(setting_behind(life, LAG), SHORT_TTL).round().min(100.0)),
+                AT_LEAST.into(),
+            ],
+            (None, None) => [AT_LEAST, self.ttl.max(AT_LEAST)].map(Span::Fixed),
+        };
+        self.either("the end of a local copy's life", readings, |parts, life| parts.local_ttl = Some(life));
     }
 
     pub(super) fn stale_window(&mut self, seen: &Seen, stale: &Stale) {
@@ -105,34 +108,44 @@ impl Inference {
             let ends_there = short.kept_for() - seen.expiry.doubt() - ms(500) <= gone_at;
             ends_there && (stale.gone_at.is_some() || stale.extended_for.is_none())
         });
-        self.parts.stale_for = match (in_redis, stale.gone_at) {
-            (Some([short, long]), _) => {
-                if stale.gone_at.is_none() {
-                    let taken = "taken as when Redis drops it";
-                    self.not_seen.push(format!("when an old value stops being served ({taken})"));
-                }
+        let readings = match (in_redis, stale.gone_at) {
+            (Some([short, long]), gone_at) => {
                 self.parts.stale_copy = long.copy.is_some();
-                let (kept, margin) = (long.kept_for().min(FOR_EVER), long.spread().scaled(0.05));
-                match short.kept_for().min(FOR_EVER) * 2 > kept {
-                    true if margin == Time::ZERO => Span::Fixed(kept),
-                    true => Span::Fixed(roundest_time(kept - margin, kept)),
-                    false => Span::Percent(roundest(
-                        percent(kept - margin, long.ttl) - 0.5,
-                        percent(kept, long.ttl),
-                    )),
-                }
+                let kept = kept_for(short, long);
+                [kept, if gone_at.is_some() { kept } else { AT_LEAST.into() }]
             }
-            (None, Some(gone_at)) => match roundest_time(used_at, gone_at) {
-                window if window.floor_to(SHORT_TTL) == window => {
-                    self.not_seen.push(format!(
-                        "whether the stale window is a share of the TTL (taken so) or {window}"
-                    ));
-                    Span::Percent(percent(window, SHORT_TTL))
+            (None, Some(gone_at)) => {
+                let window = roundest_time(used_at, gone_at);
+                let mut readings = [window.into(), Span::Percent(percent(window, SHORT_TTL))];
+                // Nobody sets a share of several times the TTL, unless it is a whole multiple.
+                match window.floor_to(SHORT_TTL) {
+                    multiple if multiple == window => readings.reverse(),
+                    Time::ZERO => {}
+                    _ => readings[1] = readings[0],
                 }
-                window => Span::Fixed(window),
-            },
-            (None, None) => Span::Fixed(self.bounded(Time::NEVER, "the stale window")),
+                readings
+            }
+            (None, None) => [
+                AT_LEAST,
+                seen.lifetimes.as_ref().map_or(FOR_EVER, |[_, long]| long.kept_for().min(FOR_EVER)),
+            ]
+            .map(Span::Fixed),
         };
-        self.parts.extend_for = stale.extended_for.map(|time| self.bounded(time, "an old value's extension"));
+        self.either("the end of the stale window", readings, |parts, window| parts.stale_for = window);
+        if let Some(time) = stale.extended_for {
+            self.measured("an old value's extension", time, |parts, time| parts.extend_for = Some(time));
+        }
+    }
+}
+
+/// How long Redis keeps a value past its expiry.
+fn kept_for(short: &Lifetimes, long: &Lifetimes) -> Span {
+    let (kept, spread) = (long.kept_for().min(FOR_EVER), long.spread());
+    // The shortest of the sample lies a little above the least that jitter gives, and below what was rounded.
+    let (least, most) =
+        if spread > ROUNDING { (kept - spread.scaled(0.05), kept) } else { (kept, kept + spread) };
+    match short.kept_for().min(FOR_EVER) * 2 > kept {
+        true => Span::Fixed(roundest_time(least, most)),
+        false => Span::Percent(roundest(percent(least, long.ttl) - 0.5, percent(most, long.ttl))),
     }
 }

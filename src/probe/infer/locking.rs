@@ -1,16 +1,18 @@
-//! The lock, and those who wait for it.
+//! The lock: which reads take it, and how far it reaches.
 
-use super::{Inference, LAG};
-use crate::engine::{Time, ms, secs};
-use crate::probe::experiments::{Concurrency, Crowd, LONGEST_WAIT, Seen, SlowLoad};
-use crate::probe::round::{limit_behind, setting_behind};
-use crate::strategy::{Early, Lock, Losers, OnWaitLimit, ReadKind};
+use super::Inference;
+use crate::probe::experiments::{Concurrency, Crowd, Seen};
+use crate::probe::round::roundest;
+use crate::probe::traces::LockKey;
+use crate::strategy::{Early, Lock, Losers, ReadKind};
 
-/// The lock that lets so many loads through.
-fn scope(crowd: &Crowd) -> Lock {
+/// The lock that lets so many loads through, if each copy is so many `workers`.
+fn scope(crowd: &Crowd, workers: usize) -> Lock {
     match crowd.loads_at_once {
         1 if crowd.copies > 1 => Lock::Fleet,
         loads if (1..=crowd.copies).contains(&loads) => Lock::Instance,
+        // Workers get unequal shares of a crowd, so all that counts is that some reads waited.
+        loads if workers > 1 && (1..crowd.reads).contains(&loads) => Lock::Instance,
         _ => Lock::None,
     }
 }
@@ -18,6 +20,7 @@ fn scope(crowd: &Crowd) -> Lock {
 impl Inference {
     pub(super) fn lock(&mut self, seen: &Seen) {
         let (on_miss, on_refresh) = (&seen.lone_miss.before, &seen.before_refresh);
+        let scope = |crowd| scope(crowd, seen.workers);
         let by_redis = |has_lock: bool, crowd| if has_lock { Lock::Fleet } else { scope(crowd) };
         let missing = by_redis(on_miss.atomic_lock().is_some(), &seen.missing);
         let stale = match self.parts.extend_for {
@@ -28,27 +31,39 @@ impl Inference {
         let stale = self.has_stale_window().then_some(stale);
         let early = (self.parts.early != Early::None).then(|| seen.early.as_ref().map_or(Lock::None, scope));
         let scopes = [(ReadKind::Early, early), (ReadKind::Stale, stale), (ReadKind::Missing, Some(missing))];
-        let lock = scopes.iter().rev().filter_map(|(_, scope)| *scope).find(|scope| *scope != Lock::None);
+        let is_taken = |lock| scopes.iter().any(|(_, scope)| *scope == Some(lock));
+        let all_but =
+            |lock| scopes.iter().filter(|(_, scope)| *scope != Some(lock)).map(|(kind, _)| *kind).collect();
+        let lock = match (is_taken(Lock::Instance), is_taken(Lock::Fleet)) {
+            (true, true) => Lock::Both,
+            (true, false) => Lock::Instance,
+            (false, true) => Lock::Fleet,
+            (false, false) => Lock::None,
+        };
 
-        match (seen.concurrency, lock) {
-            (Concurrency::Stripes(locks), Some(_)) => self.parts.lock_stripes = Some(locks),
-            (Concurrency::ShedsAbove(loads), _) => self.parts.max_loads = Some(loads),
+        match seen.concurrency {
+            Concurrency::Stripes(locks) if lock != Lock::None => self.parts.lock_stripes = Some(locks),
+            Concurrency::ShedsAbove(loads) => self.parts.max_loads = Some(loads),
             _ => {}
         }
-        let Some(lock) = lock else { return };
+        if lock == Lock::None || self.waits_in_one_process_only(seen) {
+            return;
+        }
         if self.parts.early != Early::None && seen.early.is_none() {
             self.not_seen.push("whether early refreshes take the lock (taken as not)".into());
         }
-        let covered = scopes.iter().filter(|(_, scope)| *scope != Some(Lock::None));
-        self.parts.lock_covers = covered.map(|(kind, _)| *kind).collect();
-        self.parts.lock = lock;
+        (self.parts.lock, self.parts.lock_covers) = (lock, all_but(Lock::None));
+        if lock == Lock::Both {
+            self.parts.fleet_lock_covers = all_but(Lock::Instance);
+        }
+        self.parts.lock_hits = seen.lone_miss.locks_hits
+            || (missing == Lock::Instance && seen.local.is_none() && seen.first_reads.are_in_turn);
 
         let before = if missing == Lock::None { on_refresh } else { on_miss };
-        self.parts.recheck = before.reads_again || seen.is_read_under_lock;
-        if let Some(key) = before.atomic_lock() {
-            self.parts.lock_ttl = key.lease;
-            self.parts.owner_check = seen.lone_miss.checks_owner || seen.refresh_checks_owner;
-        } else if before.lock.is_some() && lock == Lock::Fleet {
+        self.parts.recheck = (before.reads_again || seen.first_reads.are_shared)
+            && !seen.local.is_some_and(|local| local.refreshes_blindly);
+        self.lease(seen);
+        if before.lock.is_some() && before.atomic_lock().is_none() && lock == Lock::Fleet {
             self.flaws.push(
                 "The lock is checked and then set, in two steps, so several readers can take it. Use SET NX."
                     .into(),
@@ -68,50 +83,42 @@ impl Inference {
         }
     }
 
-    /// The poll, the waiters' deadline, and a lease that Redis does not show.
-    pub(super) fn waiting(&mut self, seen: &Seen, slow: &SlowLoad) {
-        let (parts, waiters) = (&mut self.parts, slow.crowd.reads);
-        let poll = seen.lone_miss.poll.or(seen.poll);
-        // A lock in a process's own cache that is polled is the same part as one in Redis.
-        if !parts.shared && poll.is_some() {
-            parts.lock = Lock::Fleet;
-        }
-        if parts.lock == Lock::Fleet {
-            parts.poll = poll.unwrap_or(parts.poll);
-            if poll.is_none() {
-                self.not_seen.push(format!("how waiters wait (taken as a poll every {})", parts.poll));
+    /// Names the flaw, if readers in other processes load although a lock in Redis is taken.
+    fn waits_in_one_process_only(&mut self, seen: &Seen) -> bool {
+        let Crowd { reads, loads_at_once, copies, .. } = seen.missing;
+        let in_other_copies = reads - reads / copies;
+        let is_flawed = seen.waiters.as_ref().is_some_and(|it| it.load_at_once)
+            && (in_other_copies..reads).contains(&loads_at_once);
+        self.flaws.extend(is_flawed.then(|| {
+            format!(
+                "It takes a lock in Redis, but only reads in the holder's own process wait for it. In other processes \
+                 every read loads at once: {reads} reads in {copies} processes made {loads_at_once} loads. That \
+                 happens when waiters wait for an event in memory. Have them poll Redis."
+            )
+        }));
+        is_flawed
+    }
+
+    /// The lease as Redis's commands show it, under the short TTL and under a longer one.
+    fn lease(&mut self, seen: &Seen) {
+        let on_miss = seen.lone_miss.before.atomic_lock();
+        let Some(short) = seen.steady_lock.as_ref().or(on_miss) else { return };
+        let longer = match (on_miss, &seen.doubled) {
+            (Some(lock), _) => lock.lease.map(|lease| (lease, seen.long_ttl)),
+            (None, doubled) => doubled.as_ref().and_then(|it| Some((it.lease?, it.ttl))),
+        };
+        match short.lease.zip(longer) {
+            Some((short, (lease, ttl))) if lease > short.scaled(1.5) => {
+                let factor = lease.as_secs() / ttl.as_secs();
+                self.parts.lock_ttl_factor = Some(roundest(factor * 0.99, factor * 1.01));
             }
+            _ => self.parts.lock_ttl = short.lease,
         }
-        let mut acts: Vec<Time> = slow.loads.iter().chain(&slow.failures).copied().collect();
-        acts.sort();
-        let all_acted_at = (acts.len() == waiters).then(|| acts[waiters / 2]);
-        if parts.lock == Lock::Fleet && seen.lone_miss.before.atomic_lock().is_none() {
-            let head_start = slow.crowd.after_leader.unwrap_or_default();
-            let takeover =
-                slow.loads.first().filter(|first| all_acted_at.is_none_or(|all| all - **first > LAG));
-            parts.lock_ttl = takeover.map(|at| setting_behind(*at + head_start, parts.poll + LAG));
-        }
-        // Leases that lapse one after another let every waiter load too, but more slowly.
-        let lease =
-            parts.lock_ttl.filter(|_| parts.lock == Lock::Fleet).unwrap_or(LONGEST_WAIT).min(LONGEST_WAIT);
-        let is_deadline = |_: &Time| !slow.failures.is_empty() || acts[waiters - 1] - acts[1] < lease * 2;
-        match all_acted_at.filter(is_deadline) {
-            Some(at) => {
-                let poll = if parts.lock == Lock::Fleet { parts.poll } else { Time::ZERO };
-                parts.wait_limit = Some(if at < ms(30) { ms(1) } else { limit_behind(at, LAG, poll) });
-                parts.on_wait_limit = match slow.last_is_stored {
-                    _ if slow.failures.len() * 2 >= waiters => OnWaitLimit::Fail,
-                    true => OnWaitLimit::Load,
-                    false => OnWaitLimit::LoadWithoutStoring,
-                };
-            }
-            None => {
-                let watched =
-                    (slow.crowd.watched - slow.crowd.after_leader.unwrap_or_default()).floor_to(secs(1));
-                if acts.len() < waiters {
-                    self.not_seen.push(format!("a limit on waiting of over {watched}"));
-                }
-            }
-        }
+        // A token that all processes share says nothing of the owner.
+        let is_common =
+            |tokens: (&LockKey, &LockKey)| tokens.0.token.is_some() && tokens.0.token == tokens.1.token;
+        self.parts.owner_check = (seen.lone_miss.checks_owner || seen.refresh_checks_owner)
+            && !seen.steady_lock.as_ref().zip(on_miss).is_some_and(is_common);
+        self.parts.late_unlock_fails = self.parts.owner_check && seen.lone_miss.late_unlock_fails;
     }
 }

@@ -1,8 +1,8 @@
 //! Everything that each library can be told, as parts. Each starts from the library's preset.
 
 use crate::analysis::sweep::Vary;
-use crate::engine::{Time, ms, secs};
-use crate::strategy::{Early, Lock, OnError, Parts, ReadKind, Refresh, Span};
+use crate::engine::{Time, mins, ms, secs};
+use crate::strategy::{Early, Lock, OnError, Parts, PollFor, ReadKind, Refresh, Span};
 
 /// Times that suit a scenario, in whole seconds, which every library takes.
 pub struct Sizes {
@@ -15,6 +15,10 @@ pub struct Sizes {
 impl Sizes {
     /// The keys of the usual search whose values are taken over.
     pub const KEYS: [&str; 2] = ["strategy.stale_for", "strategy.lock_ttl"];
+
+    pub fn only(window: Time, lease: Time) -> Sizes {
+        Sizes { windows: vec![window], leases: vec![lease] }
+    }
 
     pub fn of(knobs: &[Vary], ttl: Time) -> Sizes {
         let [windows, leases] = Sizes::KEYS.map(|key| {
@@ -52,7 +56,10 @@ fn refresh_early(parts: &mut Parts, window: f64) {
 }
 
 pub fn rails(_: Parts, sizes: &Sizes) -> Vec<Parts> {
-    optionally(vec![Parts::default()], &sizes.windows, |parts, window| {
+    // Redis is told to keep a key five minutes past its expiry, so no longer window has an effect.
+    let mut windows: Vec<Time> = sizes.windows.iter().map(|window| mins(5).min(*window)).collect();
+    windows.dedup();
+    optionally(vec![Parts::default()], &windows, |parts, window| {
         (parts.stale_for, parts.extend_for) = (window.into(), Some(window));
     })
 }
@@ -67,7 +74,8 @@ pub fn laravel(flexible: Parts, sizes: &Sizes) -> Vec<Parts> {
             ..flexible.clone()
         })
     };
-    [Parts::default()].into_iter().chain(sizes.windows.iter().copied().flat_map(leased)).collect()
+    let remember = Parts { needs_redis: true, ..Parts::default() };
+    [remember].into_iter().chain(sizes.windows.iter().copied().flat_map(leased)).collect()
 }
 
 pub fn caffeine(preset: Parts, sizes: &Sizes) -> Vec<Parts> {
@@ -102,13 +110,12 @@ pub fn fusioncache(preset: Parts, sizes: &Sizes) -> Vec<Parts> {
 pub fn dogpile(preset: Parts, sizes: &Sizes) -> Vec<Parts> {
     let expiring = vec![Parts { stale_for: Span::ZERO, ..preset }];
     let stale = optionally(expiring, &sizes.windows, |parts, window| parts.stale_for = window.into());
-    // Its waiters for a distributed lock take it one after another, which `poll` does not describe. So that lock is
-    // offered only with a stale window, where hardly anybody waits.
-    let distributed = optionally(stale[1..].to_vec(), &sizes.leases, |parts, lease| {
-        (parts.lock, parts.lock_ttl, parts.poll, parts.owner_check) =
-            (Lock::Fleet, Some(lease), ms(100), true);
-    });
-    [stale[..1].to_vec(), distributed].concat()
+    // The distributed lock is redis-py's, whose waiters take it one after another.
+    optionally(stale, &sizes.leases, |parts, lease| {
+        (parts.lock, parts.lock_ttl, parts.poll, parts.poll_for) =
+            (Lock::Fleet, Some(lease), ms(100), PollFor::Lock);
+        (parts.owner_check, parts.late_unlock_fails) = (true, true);
+    })
 }
 
 pub fn nginx(preset: Parts, sizes: &Sizes) -> Vec<Parts> {

@@ -58,6 +58,12 @@ impl Library {
         (self.settings)(parts, ttl)
     }
 
+    /// Everything that it can be told, given one stale window and one lease.
+    #[doc(hidden)]
+    pub fn examples(self, window: Time, lease: Time) -> Vec<Parts> {
+        self.configurations(&Sizes::only(window, lease))
+    }
+
     pub(crate) fn recipe(self) -> Option<&'static str> {
         self.recipe
     }

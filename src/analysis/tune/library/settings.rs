@@ -38,9 +38,15 @@ pub fn caffeine(parts: &Parts, ttl: Time) -> String {
     };
     let expiry = end_of_window(parts, ttl);
     let refresh = if parts.early == Early::None { ttl } else { ttl - parts.early_window.of(ttl) };
-    let refresh =
-        if refresh < expiry { format!(".refreshAfterWrite({})", time(refresh)) } else { String::new() };
-    format!("Caffeine.newBuilder(){refresh}.expireAfterWrite({}).build(load)", time(expiry))
+    // By default, refreshes queue for the few threads of the common pool, and values expire meanwhile.
+    let refreshing =
+        format!(".refreshAfterWrite({}).executor(Executors.newCachedThreadPool())", time(refresh));
+    // Keys in one bin of the hash table wait for each other's loads, so the table starts large.
+    format!(
+        "Caffeine.newBuilder().initialCapacity(1 << 16){}.expireAfterWrite({}).build(load)",
+        if refresh < expiry { &refreshing } else { "" },
+        time(expiry)
+    )
 }
 
 pub fn fusioncache(parts: &Parts, ttl: Time) -> String {
@@ -67,6 +73,7 @@ pub fn dogpile(parts: &Parts, ttl: Time) -> String {
         let (lease, poll) = (lease.as_secs(), parts.poll.as_secs());
         arguments +=
             &format!(", \"distributed_lock\": True, \"lock_timeout\": {lease}, \"lock_sleep\": {poll}");
+        arguments += ", \"thread_local_lock\": False";
     }
     format!(
         "region.configure(\"dogpile.cache.redis\", expiration_time={}, arguments={{{arguments}}})",

@@ -1,7 +1,6 @@
 //! The report of `tune`.
 
 mod recipe;
-mod steps;
 mod words;
 
 use super::replays::Replays;

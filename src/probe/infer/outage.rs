@@ -1,0 +1,40 @@
+//! What the code does without Redis.
+
+use super::{AT_LEAST, Inference, LAG};
+use crate::probe::experiments::{Frozen, Outage, Seen, Stopped};
+use crate::probe::round::setting_behind;
+use crate::strategy::{Lock, ReadKind};
+
+impl Inference {
+    pub(super) fn outage(&mut self, seen: &Seen, outage: &Outage) {
+        // Reads that fall into different workers all load, whatever lock each has.
+        let has_process_lock = matches!(self.parts.lock_for(ReadKind::Missing), Lock::Instance | Lock::Both)
+            && seen.workers == 1;
+        let counts_as_failing = match outage.stopped {
+            Stopped::Wait => Some("they wait for it"),
+            Stopped::ProcessEnds => Some("the process ends"),
+            Stopped::GoOn { all_load: true } if has_process_lock => {
+                Some("they skip the lock in their process")
+            }
+            Stopped::GoOn { .. } | Stopped::Fail => None,
+        };
+        self.remarks.extend(
+            counts_as_failing.map(|what| format!("When Redis stops, {what}, which counts as failing.")),
+        );
+        self.parts.needs_redis = counts_as_failing.is_some()
+            || outage.stopped == Stopped::Fail
+            || outage.frozen.as_ref().is_some_and(|frozen| frozen.has_failed);
+
+        self.timeout =
+            outage.frozen.as_ref().map(|&Frozen { before_load, after_load, has_loaded, .. }| {
+                let each = before_load.scaled(1.0 / seen.lone_miss.before.commands.max(1) as f64);
+                // Code that does not try to store has left Redis alone since its first error.
+                let sends_every_command = has_loaded && after_load * 2 > each;
+                setting_behind(if sends_every_command { each } else { before_load }, LAG)
+            });
+        self.remarks.push(match self.timeout {
+            Some(timeout) => format!("A command to Redis times out after {timeout}."),
+            None => format!("It waits for a frozen Redis for over {AT_LEAST}, which counts as no timeout."),
+        });
+    }
+}
