@@ -41,12 +41,8 @@ impl Expiry {
         };
         let worst = comparison.strategies.iter().map(|each| &each.worst);
         let worst = worst.max_by(|a, b| a.figures.compare_severity(&b.figures));
-        let triggers = worst.into_iter().flat_map(Run::triggers);
-        let blamed = triggers
-            .filter_map(|mark| own.class_names().position(|name| mark.class.as_deref() == Some(name)));
-        let crowded = worst.and_then(|run| run.crowd).map(|crowd| crowd.class);
-        let class =
-            blamed.chain(crowded).chain(0..pinned.len()).find(|class| is_compared(*class)).unwrap_or(0);
+        let blamed = worst.and_then(Run::worst_incident).and_then(|incident| incident.class);
+        let class = blamed.into_iter().chain(0..pinned.len()).find(|class| is_compared(*class)).unwrap_or(0);
 
         let mut scenario = one_key(comparison, class);
         let (rps, ttl) = (scenario.traffic.rps.unwrap_or(1.0), scenario.cache.ttl);

@@ -26,7 +26,6 @@ mod verdict;
 pub use agreement::Agreement;
 pub use breakpoint::Probe;
 pub use breakpoint::{Breakpoint, Breakpoints, breakpoint, breakpoint_with};
-pub(crate) use cause::cause_of;
 pub use check::{Check, check, check_with};
 pub use control::{Control, Progress};
 pub(crate) use digits::to_digits;

@@ -52,6 +52,7 @@ impl Events {
         let stated = &plan.scenario.events[event as usize];
         let streams = plan.streams.named("event").branch(u64::from(repeat) << 32 | u64::from(event));
         system.recorder.mark(now, || stated.kind.name());
+        system.recorder.record.note_event(now, event as usize);
         match stated.kind {
             EventKind::Flush { share, which } => flush(system, Sweep::Flush { share, which, streams }),
             EventKind::Spike { requests, over, to, ref class } => {

@@ -42,13 +42,11 @@ impl Host for RefCell<Running<'_>> {
 
     fn begin(&self, read: Id, wait: Wait) -> Id {
         let Running { model, shortcuts, .. } = &mut *self.borrow_mut();
+        model.reads.note_wait(&mut model.system, read, matches!(wait, Wait::Query));
         if let Wait::Poll { sleep, gives_up_at } = wait
             && let Some(operation) = shortcuts.skip_polls(model, read, sleep, gives_up_at)
         {
             return operation;
-        }
-        if let (Wait::Query, Some(loader)) = (wait, model.reads.get(read)) {
-            model.system.recorder.note_load(loader.item, matches!(loader.owner, Owner::Attempt(..)));
         }
         model.begin(read, wait)
     }

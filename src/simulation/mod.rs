@@ -28,8 +28,8 @@ mod writes;
 
 pub use driver::simulate;
 pub(crate) use driver::simulate_valid;
-#[doc(hidden)]
-pub use measure::Crowd;
-pub(crate) use measure::{Answer, Excess, Level, Outcome, RECOVERED_AFTER, RequestLog, Watch, mismatch};
+pub(crate) use measure::{
+    Answer, Excess, Level, Origin, Outcome, RECOVERED_AFTER, Reason, RequestLog, Resource, Watch, mismatch,
+};
 pub use measure::{Bucket, Figures, Incident, Mark, Run, Timeline};
 pub(crate) use supervisor::{Caller, Pulse};

@@ -76,12 +76,9 @@ impl Warmer {
         {
             progress.next += 1;
             if !progress.is_on_timer || plan.class(item).rules.parts.refresh_every.is_some() {
-                reads.add(
-                    system,
-                    Read::new(item, Site { instance, release }, Owner::Warming, Work::Load, now),
-                    None,
-                    now,
-                );
+                let read = Read::new(item, Site { instance, release }, Owner::Warming, Work::Load, now);
+                let reason = system.recorder.record.losses(item.class).reason_for_warming(now);
+                reads.add(system, read.because_of(reason), None, now);
                 progress.loading += 1;
             }
         }

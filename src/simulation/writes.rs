@@ -16,6 +16,9 @@ pub fn write(system: &mut System<'_>, item: Item) {
             return update(system, home, order);
         }
         let is_lost = on_write != OnWrite::Ignore && store::send(system, home, order).runs_at.is_none();
+        if on_write == OnWrite::Delete && !is_lost {
+            system.recorder.record.losses(item.class).note_delete(item, system.agenda.now());
+        }
         outdate(system, home, item, if is_lost { OnWrite::Ignore } else { on_write });
     });
 }

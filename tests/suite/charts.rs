@@ -251,12 +251,12 @@ fn the_key_that_filled_the_pool_is_blamed_and_not_those_that_piled_up_behind_it(
     let shop = small().changed(&overrides([nav, "traffic.rps=2000", "cache.ttl=8s"])).unwrap();
     let comparison = run(&shop.with_strategies([Preset::Naive])).unwrap();
     assert_eq!(
-        comparison["naive"].worst.crowd.unwrap().class,
-        1,
+        comparison["naive"].worst.incidents[0].class,
+        Some(1),
         "main has more reads in flight, but quick ones"
     );
     let began = &comparison.opening()[1].1.text;
-    assert_eq!(began, "At 7 s in the worst run, the hottest key of nav expired.");
+    assert_eq!(began, "At 7 s in the worst run, the hottest key of `nav` expired.");
     assert!(comparison.expiry_chart().unwrap().title.contains("key of nav"));
 }
 

@@ -169,9 +169,9 @@ const NAV: &str = r#"
 
 #[test]
 fn an_expire_event_times_the_reload_of_any_key() {
-    let crowd = run_of(NAV, &[], 1).crowd.unwrap();
-    assert_eq!((crowd.class, crowd.key, crowd.at.floor_to(ms(200))), (1, 2, secs(5)));
-    let spread = (1..=5).map(|run| run_of(NAV, &["event.over=10s"], run).crowd.unwrap().at.steps_of(secs(1)));
+    let peak = |changes: &[&str], run| run_of(NAV, changes, run).figures.moment(PeakDbRunning).unwrap();
+    assert_eq!(peak(&[], 1).floor_to(ms(200)), secs(5));
+    let spread = (1..=5).map(|run| peak(&["event.over=10s"], run).steps_of(secs(1)));
     assert_eq!(spread.collect::<Vec<_>>(), [5, 11, 7, 13, 9]);
     // An early refresh sees it coming.
     let early = run_of(NAV, &["strategy.preset=xfetch-inline"], 1);
@@ -191,7 +191,8 @@ fn an_expire_event_moves_a_warm_or_cold_start_back_with_all_its_keys() {
 fn a_steady_run_sees_the_hottest_key_of_every_class_expire() {
     let without_event = &NAV[..NAV.find("event").unwrap()];
     for run in 1..=5 {
-        assert_eq!(run_of(without_event, &[], run).crowd.map(|crowd| (crowd.class, crowd.key)), Some((1, 1)));
+        let incidents = run_of(without_event, &["limits.peak_db_running=10"], run).incidents;
+        assert_eq!((incidents[0].cause.as_str(), incidents[0].class), ("expiry", Some(1)));
     }
 }
 

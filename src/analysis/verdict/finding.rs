@@ -3,7 +3,7 @@
 use super::Interval;
 use crate::engine::Time;
 use crate::scenario::{Holds, Limit, Metric, Scenario};
-use crate::simulation::{Excess, Run};
+use crate::simulation::{Excess, Origin, Run};
 use std::sync::Arc;
 
 /// How one strategy stands against one limit.
@@ -35,6 +35,7 @@ pub struct Finding {
     /// Whether that run was stopped once it had failed, to save time. Its replay may then show worse.
     pub is_cut_short: bool,
     pub(crate) bound: Limit,
+    pub(crate) origin: Option<Origin>,
 }
 
 impl Finding {
@@ -53,6 +54,7 @@ impl Finding {
             cause: None,
             is_cut_short: false,
             bound,
+            origin: None,
         }
     }
 
@@ -117,7 +119,8 @@ impl Finding {
         let distance = |at: Time| (at - moment.unwrap_or(at)).as_nanos().abs();
         let nearest =
             incidents.min_by_key(|it| distance(moment.unwrap_or_default().clamp(it.span.start, it.span.end)));
-        self.cause = nearest.map(|incident| incident.cause.clone()).filter(|cause| !cause.is_empty());
+        self.cause = nearest.map(|incident| incident.cause.clone());
+        self.origin = nearest.map(|incident| incident.origin.clone());
     }
 
     /// The scenario that replays its run. A piece of a long run shows only the minutes around the moment.

@@ -179,7 +179,8 @@ impl Verdict {
     /// What set off the failure, as a sentence.
     pub(crate) fn cause(&self) -> Option<String> {
         let mut breaches = [self.decisive()].into_iter().chain(self.breaches());
-        breaches.find_map(|finding| finding.cause.as_ref()).map(|cause| format!("The cause: {cause}."))
+        let words = |finding: &Finding| Some(finding.origin.as_ref()?.in_words(finding.scenario.as_ref()?));
+        breaches.find_map(words).map(|cause| format!("The cause: {cause}."))
     }
 
     /// The evidence, and then each limit that was broken or that has an error budget.

@@ -111,8 +111,8 @@ fn failed_so_far(tracks: &Tracks, track: &Track) -> Series {
 fn onset(scenario: &Scenario, run: &Run, reach: Time) -> Time {
     let worst = run.figures.worst_moment();
     // Another class's key may expire at the same time, and do no harm.
-    let crowded = run.crowd.and_then(|crowd| scenario.class_names().nth(crowd.class));
-    let is_likely = |mark: &Mark| mark.class.as_deref().zip(crowded).is_none_or(|(own, other)| own == other);
+    let blamed = run.worst_incident().and_then(|it| scenario.class_names().nth(it.class?));
+    let is_likely = |mark: &Mark| mark.class.as_deref().zip(blamed).is_none_or(|(own, other)| own == other);
     let last_mark = |from, to| {
         let near = run.timeline.marks.iter().filter(|mark| (from..to).contains(&mark.at));
         near.max_by_key(|mark| (is_likely(mark), mark.at)).map(|mark| mark.at)

@@ -1,11 +1,11 @@
 //! What a report opens with: what broke, what began it, and what the best cure changes.
 
 use super::verdict::{best, is_troubled};
-use crate::analysis::{Comparison, Replications, cause_of};
+use crate::analysis::{Comparison, Replications};
 use crate::report::{Cell, Tone, figure, number};
 use crate::scenario::Metric::{self, *};
 use crate::scenario::Scenario;
-use crate::simulation::{Mark, Run};
+use crate::simulation::Run;
 
 pub(super) fn of(comparison: &Comparison) -> Vec<(&'static str, Cell)> {
     let scenario = &comparison.scenario;
@@ -33,29 +33,14 @@ pub(super) fn of(comparison: &Comparison) -> Vec<(&'static str, Cell)> {
 }
 
 fn beginning(scenario: &Scenario, run: &Run) -> Option<String> {
-    let (triggers, cause) = (run.triggers(), cause_of(scenario, run));
-    let Some(first) = triggers.first() else {
-        return cause.map(|cause| format!("In the worst run, {cause}."));
-    };
-    let clause = |Mark { what, class, .. }: &&Mark| {
-        let happened = if what == "expiry" { "expired" } else { "was refreshed" };
-        match class {
-            None => format!("the {what} event came"),
-            Some(_) if scenario.classes.is_empty() => format!("the hottest key {happened}"),
-            Some(class) => format!("the hottest key of {class} {happened}"),
-        }
-    };
-    let clauses: Vec<_> = triggers.iter().map(clause).collect();
+    let origin = &run.worst_incident()?.origin;
     let when = match scenario.started() {
         Some(started) => {
-            (started + jiff::SignedDuration::from_nanos(first.at.as_nanos())).strftime("%T").to_string()
+            (started + jiff::SignedDuration::from_nanos(origin.at.as_nanos())).strftime("%T").to_string()
         }
-        None => format!("{} s", number(first.at.as_secs())),
+        None => format!("{} s", number(origin.at.as_secs())),
     };
-    let crowded = run.crowd.and_then(|crowd| scenario.class_names().nth(crowd.class));
-    let sequel = cause.filter(|_| triggers.iter().all(|mark| mark.class.as_deref() != crowded));
-    let sequel = sequel.map(|cause| format!(" Then {cause}.")).unwrap_or_default();
-    Some(format!("At {when} in the worst run, {}.{sequel}", clauses.join(" and ")))
+    Some(format!("At {when} in the worst run, {}.", origin.in_words(scenario)))
 }
 
 fn mean(each: &Replications, metric: Metric) -> String {

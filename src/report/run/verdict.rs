@@ -1,6 +1,6 @@
 //! What a comparison comes to, in sentences.
 
-use crate::analysis::{Comparison, Estimate, Replications, Verdict, cause_of};
+use crate::analysis::{Comparison, Estimate, Replications, Verdict};
 use crate::report::figure;
 use crate::report::numbers::count;
 use crate::scenario::Metric::*;
@@ -136,7 +136,7 @@ pub(super) fn sentences(comparison: &Comparison) -> Vec<String> {
             Some(format!(
                 "Under {}, the trouble began when {}.",
                 each.strategy.name,
-                cause_of(scenario, &each.worst)?
+                each.worst.worst_incident()?.origin.in_words(scenario)
             ))
         }),
     ];

@@ -125,11 +125,11 @@ impl<'a> Attempts<'a> {
                 admitted.and_then(|id| self.all.remove(id));
                 self.finish(system, &attempt, None, Some(Served::hit(&value, client.arrived, seen_at)), at);
             }
-            First::Needs { work, value, at } => {
+            First::Needs { work, reason, value, at } => {
                 let id = admitted.unwrap_or_else(|| self.admit(system, attempt));
                 self.take_worker(system, id);
                 let read = Read::new(client.item(), site, Owner::Attempt(id, 0), work, system.now());
-                let read = reads.add(system, read, value, at);
+                let read = reads.add(system, read.because_of(reason), value, at);
                 self.all[id].read = Some(read);
             }
         }
@@ -149,9 +149,9 @@ impl<'a> Attempts<'a> {
                     );
                     last_hit = last_hit.max(at);
                 }
-                First::Needs { work, value, at } => {
+                First::Needs { work, reason, value, at } => {
                     let read = Read::new(item, attempt.site, Owner::Attempt(id, place), work, now);
-                    let read = read.in_batch(request.is_batch.then_some(id));
+                    let read = read.because_of(reason).in_batch(request.is_batch.then_some(id));
                     page.note_reading(place, reads.add(system, read, value, at));
                     attempt.open += 1;
                 }

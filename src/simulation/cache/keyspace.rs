@@ -147,7 +147,7 @@ impl<'a> Keyspace<'a> {
     }
 
     /// How many more keys fit. It is negative while there are too many.
-    fn free_room(&mut self, now: Time) -> isize {
+    pub fn free_room(&mut self, now: Time) -> isize {
         let unseen = self.unseen.as_mut().map_or(0, |unseen| unseen.len(now));
         self.room.as_mut().map_or(isize::MAX, |room| room.free(now) - unseen as isize)
     }

@@ -1,7 +1,7 @@
 //! Holds the figures against the limits as a run goes, so that a long run can tell each breach from the next.
 
 use super::figures::Figures;
-use super::incident::{Excess, Incident, join};
+use super::incident::{Excess, Incident};
 use crate::engine::{Time, secs};
 use crate::scenario::{Holds, Limit, Metric};
 use std::collections::VecDeque;
@@ -135,7 +135,7 @@ impl Count {
     }
 
     /// The count has reached `total` in this window. Returns the count of the stretch that ends with it, if that rose.
-    pub fn note(&mut self, window: &Range<Time>, total: f64, incidents: &mut Vec<Incident>) -> Option<f64> {
+    pub fn note(&mut self, window: &Range<Time>, total: f64) -> Option<f64> {
         self.totals.back().filter(|(_, last)| total > *last)?;
         // What ends during the drain belongs to the run's last stretch.
         let end = window.start + secs(1);
@@ -143,11 +143,7 @@ impl Count {
         while self.totals.get(1).is_some_and(|(at, _)| *at + self.stretch.max(secs(1)) <= end) {
             self.totals.pop_front();
         }
-        let count = total - self.totals[0].1;
-        if count > self.bound.most {
-            join(incidents, Incident::of(window.clone(), self.bound.excess(count, window.start)));
-        }
-        Some(count)
+        Some(total - self.totals[0].1)
     }
 }
 

@@ -1,10 +1,9 @@
 //! What a run comes to.
 
 use super::alarms::Spending;
-use super::crowd::Crowd;
 use super::incident::{Excess, Incident};
-use super::timeline::{Mark, Timeline};
-use crate::engine::{Time, ms};
+use super::timeline::Timeline;
+use crate::engine::Time;
 use crate::scenario::Metric;
 use std::cmp::Ordering;
 use std::fmt;
@@ -122,8 +121,6 @@ pub struct Run {
     /// Pairs of a share of requests and the latency in milliseconds that so many exceed, for ever smaller
     /// shares. Kept with the timeline.
     pub latency_tail: Vec<(f64, f64)>,
-    /// The key that had the most work in flight.
-    pub crowd: Option<Crowd>,
     /// If work was queueing for a connection, a worker, a core or Redis when requests stopped: since when, without a break.
     pub queued_since: Option<Time>,
     /// If the run left a lock that nobody holds: when that lapses, which may be [`Time::NEVER`].
@@ -143,20 +140,9 @@ pub struct Run {
 }
 
 impl Run {
-    /// The expiries and events with which its longest trouble began, if its timeline was kept. The largest
-    /// [`crowd`](Run::crowd) may be only what piled up behind them.
-    pub(crate) fn triggers(&self) -> Vec<&Mark> {
-        let Some(since) = self.figures.moment(Metric::RecoveryS) else { return Vec::new() };
-        // Trouble is counted in windows of 100 ms, and a pool takes a moment to fill.
-        let mut near: Vec<_> = self
-            .timeline
-            .marks
-            .iter()
-            .filter(|mark| (since - ms(500)..since + ms(100)).contains(&mark.at))
-            .collect();
-        let last = near.last().map_or(since, |mark| mark.at);
-        near.retain(|mark| last - mark.at <= ms(5));
-        near
+    /// The incident that did most harm: by its failures, by whether it broke a limit, and then by its length.
+    pub(crate) fn worst_incident(&self) -> Option<&Incident> {
+        self.incidents.iter().rev().max_by_key(|it| (it.failed, it.is_breach(), it.span.end - it.span.start))
     }
 }
 

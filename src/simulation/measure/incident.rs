@@ -1,5 +1,6 @@
 //! The stretches of a run in which requests failed or a limit's threshold was passed.
 
+use super::origin::Origin;
 use crate::engine::{Time, secs};
 use crate::scenario::{Holds, Metric};
 use std::ops::Range;
@@ -15,12 +16,16 @@ pub struct Incident {
     pub span: Range<Time>,
     /// How many requests failed.
     pub failed: u64,
-    /// What set it off.
+    /// What set it off: an event's kind; or `expiry`, `write`, `eviction` or `cold-start`; or `database`, `redis` or
+    /// `workers` for plain overload; or `chance`. Causes that were needed together are joined by `+`.
     pub cause: String,
     /// The class whose keys began it, by its place in [`Scenario::class_names`](crate::Scenario::class_names).
     pub class: Option<usize>,
     /// At most one for each limit and class.
     pub(crate) excesses: Vec<Excess>,
+    pub(crate) origin: Origin,
+    /// The origin is that of the part that comes first by this: of the grave ones before the others, and then by time.
+    pub(super) precedence: (bool, Time),
 }
 
 /// How far an incident went past the threshold of one limit.
@@ -47,6 +52,11 @@ impl Incident {
         self.excesses.iter().any(|excess| excess.metric.holds() != Holds::OnAverage)
     }
 
+    pub(crate) fn put_down_to(&mut self, origin: Origin) {
+        (self.cause, self.class) = (origin.label(), origin.class);
+        self.origin = origin;
+    }
+
     /// Takes in more of the same trouble.
     pub(super) fn extend(&mut self, span: &Range<Time>, excesses: &[Excess]) {
         self.span = self.span.start.min(span.start)..self.span.end.max(span.end);
@@ -66,11 +76,23 @@ impl Incident {
 }
 
 /// Adds `new` to incidents that are in order of time, and joins it with those that it is near. It may lie in the
-/// past, since the latency of a second's requests is known only when the last of them has ended.
-pub(super) fn join(incidents: &mut Vec<Incident>, mut new: Incident) {
+/// past, since the latency of a second's requests is known only when the last of them has ended. Its `origin` is
+/// asked for only if it is not more of the same trouble.
+pub(super) fn join(
+    incidents: &mut Vec<Incident>,
+    mut new: Incident,
+    origin: impl FnOnce(&Incident) -> Origin,
+) {
     let first = incidents.partition_point(|old| old.span.end + RECOVERED_AFTER < new.span.start);
     let near = incidents[first..].iter().take_while(|old| old.is_near(&new.span)).count();
-    for old in incidents.drain(first..first + near) {
+    new.precedence = (new.failed == 0 && !new.is_breach(), new.span.start);
+    if incidents[first..first + near].iter().all(|old| old.precedence > new.precedence) {
+        new.put_down_to(origin(&new));
+    }
+    for mut old in incidents.drain(first..first + near) {
+        if old.precedence <= new.precedence {
+            std::mem::swap(&mut old, &mut new);
+        }
         new.extend(&old.span, &old.excesses);
         new.failed += old.failed;
     }

@@ -1,11 +1,11 @@
 //! Turns what happens into figures and a timeline.
 
 use super::cpu::CpuMeter;
-use super::crowd::Census;
 use super::dashboard::Dashboard;
 use super::figures::{Figures, Run};
 use super::incident::Incident;
 use super::log::{Answer, Query, RequestLog};
+use super::record::{Record, Resource};
 use super::recovery::Recovery;
 use super::requests::Requests;
 use super::served::{Ending, PlainHits, Served};
@@ -59,7 +59,7 @@ pub struct Recorder<'a> {
     total_lead_s: f64,
     queued_since: Option<Time>,
     is_stuck: bool,
-    census: Census,
+    pub record: Record<'a>,
     dashboard: Option<Box<Dashboard<'a>>>,
     log: Option<Box<RequestLog>>,
     watchman: Watchman,
@@ -95,7 +95,7 @@ impl<'a> Recorder<'a> {
             total_lead_s: 0.0,
             queued_since: None,
             is_stuck: false,
-            census: Census::default(),
+            record: Record::new(plan),
             dashboard: plan.scenario.incident().map(|incident| Box::new(Dashboard::new(incident, duration))),
             log,
         }
@@ -146,10 +146,15 @@ impl<'a> Recorder<'a> {
         self.paint_window(window);
         let (troubled_for, since) = self.recovery.take_latest(end);
         self.requests.all.figures.raise(Metric::RecoveryS, troubled_for.as_secs(), since);
-        self.watchman.look(&span, &mut self.requests);
+        self.look(span);
         let quiet_until = next.floor_to(secs(1)).min(end.floor_to(self.longest_window) + self.longest_window);
         let next_end = quiet_until.max(end + secs(1)).min(self.duration);
         self.window = end..if end < self.duration { next_end } else { Time::NEVER };
+    }
+
+    fn look(&mut self, window: Range<Time>) {
+        self.record.close_window(window.end);
+        self.watchman.look(&window, &mut self.requests, &self.record);
     }
 
     #[inline]
@@ -184,6 +189,7 @@ impl<'a> Recorder<'a> {
         if let Ending::Failed = ending {
             self.note_trouble(at);
             self.canvas.note_failure(at);
+            self.watchman.first_failure.get_or_insert(client.arrived..at);
         }
         if self.dashboard.is_some() || self.log.is_some() {
             self.note_end_in_detail(client.arrived, ending, at);
@@ -228,19 +234,6 @@ impl<'a> Recorder<'a> {
         self.requests.end_in_classes(page, reads, ending, at);
     }
 
-    /// So many reads are `in_flight`, for these keys.
-    #[inline(always)]
-    pub fn count_crowd<I: Iterator<Item = Item>>(
-        &mut self,
-        now: Time,
-        in_flight: usize,
-        items: impl FnOnce() -> I,
-    ) {
-        if self.census.is_due(in_flight) {
-            self.census.take(self.plan, now, items());
-        }
-    }
-
     /// A query for `item` begins, which a request may be waiting for.
     #[inline]
     pub fn note_load(&mut self, item: Item, is_awaited: bool) {
@@ -261,7 +254,7 @@ impl<'a> Recorder<'a> {
 
     /// The run's caller stops it.
     pub fn call_off(&mut self, now: Time) {
-        self.watchman.look(&(self.window.start.min(now)..now), &mut self.requests);
+        self.look(self.window.start.min(now)..now);
         self.watchman.stopped_at.get_or_insert(now);
     }
 
@@ -340,6 +333,7 @@ impl<'a> Recorder<'a> {
 
     pub fn note_worker_waiters(&mut self, now: Time, waiters: u32) {
         self.requests.all.figures.raise(Metric::PeakWorkerWaiting, waiters.into(), now);
+        self.record.note_queue(now, Resource::Workers, waiters > 0);
         self.note_waiters(now, waiters, self.awaiting_lock);
     }
 
@@ -370,6 +364,9 @@ impl<'a> Recorder<'a> {
             self.bucket.pool_waiting = self.bucket.pool_waiting.max(load.waiting);
             self.requests.all.figures.raise(Metric::PeakPoolWaiting, load.waiting.into(), now);
         }
+        let cores = self.plan.scenario.db.cores;
+        let is_queued = load.waiting > 0 || (load.running > cores && load.busy_cores >= cores);
+        self.record.note_queue(now, Resource::Database, is_queued);
         self.bucket.db_queries += load.started - self.db.started;
         self.recovery.set_waiting(now, self.app_waiters() + load.waiting > 0);
         if load.busy_cores != self.cpu.busy() {
@@ -425,7 +422,7 @@ impl<'a> Recorder<'a> {
 
         let (recovery, since) = self.recovery.longest();
         self.requests.all.figures.raise(Metric::RecoveryS, recovery.as_secs(), since);
-        self.watchman.look(&(self.window.start.min(now)..now), &mut self.requests);
+        self.look(self.window.start.min(now)..now);
         let highest = self.watchman.highest(&mut self.requests);
         let spending = self.requests.tallies().flat_map(|tally| tally.spending()).collect();
 
@@ -456,7 +453,6 @@ impl<'a> Recorder<'a> {
                 .zip(self.requests.all.quantiles(shares.map(|share| 1.0 - share)))
                 .collect(),
             timeline,
-            crowd: self.census.largest,
             queued_since: self.queued_since,
             dead_lock_until: None,
             incidents: std::mem::take(&mut self.watchman.incidents),

@@ -1,7 +1,9 @@
 //! Gathers the alarms of a run into incidents, window by window.
 
 use super::alarms::Count;
+use super::blame::Symptom;
 use super::incident::{Excess, Incident, join};
+use super::record::Record;
 use super::requests::Requests;
 use crate::engine::Time;
 use crate::scenario::{Holds, Limit, Metric};
@@ -12,6 +14,13 @@ pub struct Watchman {
     /// Each with the highest count of any stretch so far.
     counts: Vec<(Count, Excess)>,
     pub incidents: Vec<Incident>,
+    /// Each limit in force, and the time over which a count holds.
+    limits: Vec<f64>,
+    stretch: Time,
+    /// From the arrival to the end of the first request that has failed in this window.
+    pub first_failure: Option<Range<Time>>,
+    /// How many requests had got an outdated value when the last window closed.
+    outdated: f64,
     /// When the run was called off. What was in flight then is given up, which is no fault of the system's.
     pub stopped_at: Option<Time>,
 }
@@ -23,6 +32,10 @@ impl Watchman {
         Watchman {
             counts: counts.map(|(highest, count)| (count, highest)).collect(),
             incidents: Vec::new(),
+            limits: limits.iter().map(|limit| limit.most).collect(),
+            stretch: plan.scenario.counted_over(),
+            first_failure: None,
+            outdated: 0.0,
             stopped_at: None,
         }
     }
@@ -33,28 +46,48 @@ impl Watchman {
     }
 
     /// Takes what went wrong in this window.
-    pub fn look(&mut self, window: &Range<Time>, requests: &mut Requests<'_>) {
+    pub fn look(&mut self, window: &Range<Time>, requests: &mut Requests<'_>, record: &Record<'_>) {
         if self.stopped_at.is_some() {
             return;
         }
-        for (count, highest) in &mut self.counts {
-            let total = requests.sum(count.bound.metric, &count.classes);
-            if let Some(value) =
-                count.note(window, total, &mut self.incidents).filter(|it| *it > highest.value)
-            {
-                *highest = count.bound.excess(value, window.start);
-            }
-        }
+        let outdated = requests.all.figures[Metric::Outdated];
+        let has_outdated = outdated > std::mem::replace(&mut self.outdated, outdated);
+        let failure = self.first_failure.take();
+        let origin = |new: &Incident| {
+            let is_failure =
+                |it: &&Excess| matches!(it.metric, Metric::Failed | Metric::FailedShare | Metric::Unfinished);
+            let breaches =
+                new.excesses.iter().filter(|it| it.metric.holds() != Holds::OnAverage || !new.is_breach());
+            record.origin_of(&match breaches.filter(|it| !is_failure(it)).min_by_key(|it| it.at) {
+                Some(excess) => Symptom::of(excess, self.limits[excess.limit], self.stretch, has_outdated),
+                None => Symptom::failure(failure.clone().unwrap_or(window.clone())),
+            })
+        };
         let failed = requests.all.take_failures(window) as u64;
         if failed > 0 {
-            join(&mut self.incidents, Incident { span: window.clone(), failed, ..Incident::default() });
+            join(
+                &mut self.incidents,
+                Incident { span: window.clone(), failed, ..Incident::default() },
+                origin,
+            );
+        }
+        for (count, highest) in &mut self.counts {
+            let total = requests.sum(count.bound.metric, &count.classes);
+            let Some(value) = count.note(window, total) else { continue };
+            let excess = count.bound.excess(value, window.start);
+            if value > count.bound.most {
+                join(&mut self.incidents, Incident::of(window.clone(), excess), origin);
+            }
+            if value > highest.value {
+                *highest = excess;
+            }
         }
         for tally in requests.tallies() {
             if failed > 0 {
                 tally.take_failures(window);
             }
-            while let Some(alarm) = tally.figures.alarms.pop() {
-                join(&mut self.incidents, alarm);
+            for alarm in tally.figures.alarms.drain(..) {
+                join(&mut self.incidents, alarm, origin);
             }
         }
     }

@@ -79,9 +79,6 @@ impl Reads {
         }
         let usual = if at == read.began { Time::ZERO } else { system.plan.scenario.cache.round_trip };
         system.agenda.at(at, usual, Event::Start(id));
-        system
-            .recorder
-            .count_crowd(read.began, self.all.len(), || self.all.iter().map(|(_, read)| read.item));
         id
     }
 
@@ -160,8 +157,12 @@ impl Reads {
         if read.is.leading_flight {
             self.operations.land(system, &mut self.all, &read, result);
         }
-        if let Ok(value) = result {
-            store::copy_locally(system, read.item, read.site.release, read.site.instance, value);
+        match result {
+            Ok(value) => store::copy_locally(system, read.item, read.site.release, read.site.instance, value),
+            Err(Failure::Crashed) if read.holds_a_lock() => {
+                system.recorder.record.note_crash(system.agenda.now(), read.item.class)
+            }
+            Err(_) => {}
         }
         Some(read)
     }
@@ -197,6 +198,20 @@ impl Reads {
     pub fn resume_at(&mut self, system: &mut System<'_>, id: Id, at: Time) {
         self.all[id].awaited += 1;
         system.agenda.queue.at(at, Event::Resume(id));
+    }
+
+    /// Records why a read is about to wait, for its own query or else for another's.
+    #[inline(always)]
+    pub fn note_wait(&mut self, system: &mut System<'_>, id: Id, is_load: bool) {
+        let (now, read) = (system.now(), &mut self.all[id]);
+        let is_awaited = matches!(read.owner, Owner::Attempt(..));
+        let is_held = is_awaited && !std::mem::replace(&mut read.is.counted_as_held, true);
+        if is_load {
+            system.recorder.note_load(read.item, is_awaited);
+        }
+        if is_load || is_held {
+            system.recorder.record.note_miss(now, read.item, read.reason, is_load, is_held);
+        }
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use super::batches::Batch;
 use crate::engine::{Id, Time};
 use crate::simulation::fleet::Flight;
-use crate::simulation::measure::Outcome;
+use crate::simulation::measure::{Outcome, Reason};
 use crate::simulation::plan::{Home, Item, Plan};
 use crate::strategy::{ReadKind, Value};
 
@@ -54,6 +54,7 @@ pub struct Read {
     pub site: Site,
     pub owner: Owner,
     pub work: Work,
+    pub reason: Reason,
     pub began: Time,
     /// When it last asked for a connection.
     pub load_began: Time,
@@ -75,6 +76,7 @@ pub(super) struct Flags {
     pub done_lagging: bool,
     pub cancelled: bool,
     pub detached: bool,
+    pub counted_as_held: bool,
 }
 
 impl Read {
@@ -85,6 +87,7 @@ impl Read {
             site,
             owner,
             work,
+            reason: Reason::Usual,
             began: now,
             load_began: now,
             batch: None,
@@ -92,6 +95,11 @@ impl Read {
             awaited: 0,
             is: Flags::default(),
         }
+    }
+
+    #[inline]
+    pub fn because_of(self, reason: Reason) -> Read {
+        Read { reason, ..self }
     }
 
     #[inline]
