@@ -19,24 +19,24 @@ Axes = Mapping[str, str | Iterable[object]]
 Names = str | Iterable[str]
 
 
-class Output(TypedDict, total=False):
-    """Where a result goes."""
+class Common(TypedDict, total=False):
+    """What every function takes."""
 
     out: str | os.PathLike[str] | None
     """A folder in which to keep the files. Without it, nothing stays on disk."""
     charts: bool
     """False leaves out the charts and report.html, which saves time."""
+    threads: int
+    """How many runs at a time. It does not change the results."""
 
 
-class Options(Output, total=False):
+class Options(Common, total=False):
     """What every function that simulates takes."""
 
     set: Mapping[str, object]
     """Keys to change, such as `{"traffic.rps": 5000}`."""
     strategies: Names
     """Only these strategies of the scenario, or presets."""
-    threads: int
-    """How many runs at a time. It does not change the results."""
     progress: bool | _progress.Listener
     """Whether to show a bar, or a function to call with each `Progress`."""
 
@@ -57,7 +57,7 @@ def sweep(scenario: Scenario, vary: Axes, *, metrics: Names = (), **options: Unp
 
 
 def check(scenario: Scenario, **options: Unpack[Options]) -> Verdict:
-    """Passes if every strategy keeps the scenario's limits."""
+    """Passes if each strategy, left running, breaks the limits less than once in the scenario's `horizon`."""
     return Verdict(_simulate("check", scenario, [], options))
 
 
@@ -105,15 +105,15 @@ def fit(
     count: str | int | None = None,
     series: str | int | None = None,
     unit: str | None = None,
-    **output: Unpack[Output],
+    **options: Unpack[Common],
 ) -> Fit:
     """Finds a scenario that is like the traffic in a file, or in a dict of columns."""
-    _refuse_unknown(output, Output.__optional_keys__)
+    _refuse_unknown(options, Common.__optional_keys__)
     words = _flags(include=include, exclude=exclude, show_keys=show_keys, series=series, unit=unit)
     words += _flags(time=time, key=key, operation=operation, count=count)
-    words += _flags(csv_only=not output.get("charts", True))
+    words += _common_flags(options)
     piped = _spelling.csv_file(capture) if isinstance(capture, Mapping) else None
-    return Fit(_command.perform("fit", words + _file(capture), piped, output.get("out"), lambda _: None))
+    return Fit(_command.perform("fit", words + _file(capture), piped, options.get("out"), lambda _: None))
 
 
 def _simulate(verb: str, scenario: Scenario, words: list[str], options: Options) -> Outcome:
@@ -123,17 +123,20 @@ def _simulate(verb: str, scenario: Scenario, words: list[str], options: Options)
         # A key with dots is a change to the rest, so that `system | {"traffic.rps": 5000}` works.
         piped = _spelling.scenario_file({key: scenario[key] for key in scenario if "." not in str(key)})
         changes = [(key, scenario[key]) for key in scenario if "." in str(key)] + changes
-    words = words + _flags(
+    words = words + _common_flags(options)
+    words += _flags(
         set=[f"{key}={_spelling.word(value, key)}" for key, value in changes],
         strategy=options.get("strategies"),
-        threads=options.get("threads"),
-        csv_only=not options.get("charts", True),
     )
     with _progress.listener(options.get("progress")) as listener:
         outcome = _command.perform(verb, words + _file(scenario), piped, options.get("out"), listener)
     for warning in outcome.warnings:
         warnings.warn(warning, StampedeWarning, stacklevel=3)
     return outcome
+
+
+def _common_flags(options: Common) -> list[str]:
+    return _flags(threads=options.get("threads"), csv_only=not options.get("charts", True))
 
 
 def _refuse_unknown(given: Iterable[str], known: frozenset[str]) -> None:

@@ -24,6 +24,7 @@ def shop() -> dict[str, Any]:
     return {
         "duration": "150s",
         "runs": 2,
+        "horizon": "1h",
         "start": "warm",
         "traffic": {"rps": 100, "arrivals": "even"},
         "cache": {"ttl": "60s"},

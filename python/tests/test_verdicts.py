@@ -29,6 +29,13 @@ def test_a_failure_raises_the_message_of_the_command_line(shop: dict[str, Any]) 
     assert str(raised.value) == printed.rstrip()
 
 
+def test_undecided_is_not_a_pass(shop: dict[str, Any]) -> None:
+    verdict = stampede.check(shop | {"horizon": "366d", "effort": 0.001}, strategies="mutex-swr")
+    assert verdict.undecided and not verdict.passed and not verdict
+    with pytest.raises(AssertionError, match="Undecided"):
+        verdict.assert_passed()
+
+
 def test_a_gate_needs_no_pandas(shop: dict[str, Any]) -> None:
     program = f"""
 import sys
