@@ -38,7 +38,7 @@ class Result:
             raise StampedeError(f"this {self._outcome.verb} has no table `{name}`; it has {tables or 'none'}")
         from ._frames import frame
 
-        return frame(self.files[f"{name}.csv"], self.json.get("axes", []))
+        return frame(self.files[f"{name}.csv"], [axis["path"] for axis in self.json.get("axes", [])])
 
     @cached_property
     def runs(self) -> "DataFrame":

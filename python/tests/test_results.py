@@ -67,8 +67,9 @@ def test_the_axes_of_a_sweep_are_numbers(shop: dict[str, Any]) -> None:
     assert sweep.json["ranked_by"] == "db_queries"
 
 
-def test_times_and_shares_on_one_axis_stay_text(shop: dict[str, Any]) -> None:
-    sweep = stampede.sweep(shop, {"strategy.stale_for": ["20s", "20%"]}, charts=False)
+def test_shares_are_numbers_unless_their_axis_has_times_too(shop: dict[str, Any]) -> None:
+    sweep = stampede.sweep(shop, {"strategy.stale_for": ["20s", "20%"], "strategy.jitter": ["5%", "10%"]})
+    assert list(sweep.runs["strategy.jitter"].unique()) == [0.05, 0.1]
     assert list(sweep.runs["strategy.stale_for"].unique()) == ["20s", "20%"]
 
 

@@ -1,7 +1,7 @@
 //! A sweep as JSON, made point by point as it is written.
 
 use super::rows;
-use crate::analysis::sweep::{Outcome, Point, Setting, Standing, Sweep, Unit, Vary};
+use crate::analysis::sweep::{Outcome, Point, Standing, Sweep, Vary};
 use crate::report::{Field, Row};
 use crate::scenario::Metric;
 use serde::ser::{Error, SerializeSeq};
@@ -26,7 +26,7 @@ impl Document<'_> {
     pub fn of(sweep: &Sweep) -> Document<'_> {
         let axis = |axis: &Vary| {
             let values: Value = axis.settings().iter().map(|own| rows::setting(own).json()).collect();
-            json!({ "path": axis.path(), "values": values, "numbers": numbers(axis) })
+            json!({ "path": axis.path(), "values": values })
         };
         let grid = sweep.grid();
         Document {
@@ -39,14 +39,6 @@ impl Document<'_> {
             read_as: crate::report::inputs::about_file(grid.scenario()).into_iter().next(),
         }
     }
-}
-
-/// An axis's values on one scale, with times in seconds and null for `none`. Other words have no scale.
-fn numbers(axis: &Vary) -> Option<Vec<f64>> {
-    let is_none = |setting: &&Setting| setting.text.trim_matches(['"', '\'']).eq_ignore_ascii_case("none");
-    let mut units = axis.settings().iter().filter(|it| !is_none(it)).map(|setting| setting.unit);
-    let unit = units.next().filter(|unit| *unit != Unit::Word)?;
-    units.all(|other| other == unit).then(|| axis.settings().iter().map(|setting| setting.number).collect())
 }
 
 fn points<S: Serializer>(sweep: &Sweep, serializer: S) -> Result<S::Ok, S::Error> {
