@@ -5,6 +5,7 @@ import html
 import tomllib
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+from xml.etree import ElementTree
 
 from ._command import PASSED, UNDECIDED, Outcome
 from ._errors import StampedeError
@@ -65,14 +66,19 @@ class Result:
 
     def _repr_html_(self) -> str:
         """What a notebook shows: the message, then the charts in the order of report.html."""
-        page = self.files.get("report.html", "")
-        charts = [(name, svg) for name, svg in self.files.items() if name.endswith(".svg") and svg in page]
+        page = html.unescape(self.files.get("report.html", ""))
+        charts = [svg for name, svg in self.files.items() if name.endswith(".svg")]
         images = [
-            f'<img alt="{html.escape(name)}" style="display: block; max-width: 100%" '
+            f'<img alt="{html.escape(_title(svg))}" style="display: block; max-width: 100%" '
             f'src="data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}">'
-            for name, svg in sorted(charts, key=lambda chart: page.index(chart[1]))
+            for svg in sorted(charts, key=lambda svg: page.find(_title(svg)))
         ]
         return f'<pre style="white-space: pre-wrap">{html.escape(self.message)}</pre>' + "".join(images)
+
+
+def _title(svg: str) -> str:
+    """A chart's first text."""
+    return ElementTree.fromstring(svg).findtext("{*}text", "").strip()
 
 
 class Verdict(Result):

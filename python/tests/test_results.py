@@ -93,7 +93,7 @@ def test_a_notebook_shows_the_table_and_each_chart(shop: dict[str, Any]) -> None
     shown = result._repr_html_()
     images = [base64.b64decode(code).decode() for code in re.findall(r'base64,([^"]+)', shown)]
     assert "Means of 2 runs" in shown
-    assert len(images) >= 3
+    assert images[0] == result.files["stampede.svg"] and len(images) >= 3
     assert sorted(images) == sorted(text for name, text in result.files.items() if name.endswith(".svg"))
     assert "<img" not in stampede.run(shop, charts=False)._repr_html_()
 
