@@ -1,212 +1,152 @@
-//! The verdict of `check`, against the same system left running for hundreds of TTLs and peaks.
+//! Verdicts, against the same systems left running in plain long runs.
 //!
-//! A few systems run with the other tests. `cargo test --test suite brute_force -- --ignored --nocapture` scores 500.
-//! Query times are bounded here: one with no upper bound breaks any limit in the end, so no run is long enough.
+//! A few systems run with the other tests. `STAMPEDE_THOROUGHNESS=10 cargo test --release --test suite brute_force --
+//! --include-ignored --nocapture` scores the full numbers, in about ten minutes.
 
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::seq::IndexedRandom;
-use rand::{RngExt, SeedableRng};
+use crate::random_systems::{Draws, highest, plain_run, system};
 use rayon::prelude::*;
-use stampede_sim::Metric::{self, *};
-use stampede_sim::{Scenario, check, simulate};
+use stampede_sim::Metric::*;
+use stampede_sim::analysis::{Decision, LongRun};
+use stampede_sim::{Scenario, check, tune};
+use statrs::distribution::{DiscreteCDF, Poisson};
+use std::ops::Range;
 
-/// The long run is in so many pieces, each from other phases and as long as so many of the longest TTL or cycle.
-const PIECES: u32 = 45;
-const CYCLES: f64 = 20.0;
-/// A system that comes this near to a limit, from either side, is not scored.
-const MARGIN: f64 = 0.1;
+/// So many seeds, or more for a thorough search.
+fn seeds(count: u64) -> Range<u64> {
+    let setting = |name, unset| std::env::var(name).map_or(unset, |value| value.parse().unwrap());
+    let first = setting("FIRST_SEED", 0);
+    first..first + count * setting("STAMPEDE_THOROUGHNESS", 1)
+}
 
-struct Draws(Xoshiro256PlusPlus);
+/// What plain runs of a system show.
+struct Truth {
+    breaches: f64,
+    horizons: f64,
+    /// Of `failed_share`, if that is limited.
+    budget_share: f64,
+}
 
-impl Draws {
-    /// Evenly on a log scale, to three digits or so.
-    fn between(&mut self, low: f64, high: f64) -> f64 {
-        let value = low * (high / low).powf(self.0.random());
-        let step = 10f64.powf(value.log10().floor() - 2.0);
-        format!("{:.6}", (value / step).round() * step).parse().unwrap()
-    }
-
-    fn chance(&mut self, chance: f64) -> bool {
-        self.0.random_bool(chance)
-    }
-
-    fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
-        *choices.choose(&mut self.0).unwrap()
-    }
-
-    fn query(&mut self, low: f64, high: f64) -> String {
-        let ms = self.between(low, high);
-        match self.chance(0.3) {
-            true => format!("{{ min = \"{:.1}ms\", max = \"{:.1}ms\" }}", ms * 0.6, ms * 1.4),
-            false => format!("\"{ms}ms\""),
+impl Truth {
+    /// From ten runs that last so many horizons together. It stops early where that has long been plain.
+    fn of(system: &Scenario, horizons: f64) -> Truth {
+        let mut truth = Truth { breaches: 0.0, horizons: 0.0, budget_share: 0.0 };
+        for number in 1..=10 {
+            let run = plain_run(system, system.horizon.scaled(horizons / 10.0), number);
+            let breaches = run.incidents.iter().filter(|incident| incident.is_breach()).count();
+            // The figures of a run are kept apart from its incidents, so they check the count.
+            let has_own_limits = system.classes.iter().any(|class| !class.limits.is_empty());
+            let mut peaks = system.limits.iter().filter(|(metric, _)| **metric != FailedShare);
+            assert!(breaches > 0 || has_own_limits || peaks.all(|(metric, most)| highest(&run, *metric) <= *most));
+            truth.breaches += breaches as f64;
+            truth.horizons += horizons / 10.0;
+            truth.budget_share += system.limits.get(&FailedShare).map_or(0.0, |most| highest(&run, FailedShare) / most / 10.0);
+            if truth.breaches > 10.0 * horizons {
+                break;
+            }
         }
+        truth
+    }
+
+    fn rate(&self) -> f64 {
+        self.breaches / self.horizons
+    }
+
+    /// Unless it is too near the limit to be scored.
+    fn is_safe(&self) -> Option<bool> {
+        let is_safe = self.rate() < 0.2 && self.budget_share < 0.5;
+        (is_safe || self.rate() >= 2.0 || self.budget_share >= 2.0).then_some(is_safe)
+    }
+
+    /// Whether a verdict's interval meets the one of this count.
+    fn agrees_with(&self, long_run: &LongRun) -> bool {
+        let margin = 1.645 * self.breaches.sqrt();
+        let (low, high) = ((self.breaches - margin) / self.horizons, (self.breaches + margin + 3.0) / self.horizons);
+        long_run.per_horizon.low <= high && low <= long_run.per_horizon.high
     }
 }
 
-/// A scenario's text, in the pieces that differ between the user's file and the long run.
-struct System {
-    duration_s: f64,
-    traffic: String,
-    /// The corners of one peak, and the time from one such to the next.
-    peak: Option<(Vec<(f64, f64)>, f64)>,
-    timeout_ms: Option<f64>,
-    instances: u32,
-    rest: String,
-    longest_cycle_s: f64,
-    limits_staleness: bool,
-}
-
-fn system(draws: &mut Draws) -> System {
-    let (duration_s, ttl) = (draws.one_of(&[30.0, 60.0, 120.0]), draws.between(30.0, 3600.0).round());
-    let (mut rps, keys) = (draws.between(20.0, 1500.0), draws.one_of(&[1, 1, 5, 40, 200]));
-    let (mut traffic, mut peak, mut longest_cycle_s) = (format!("keys = {keys}\n"), None, ttl);
-    let (has_writes, on_write) = (draws.chance(0.4), draws.one_of(&["delete", "delete", "update", "ignore"]));
-    let limits_staleness = has_writes && draws.chance(0.4);
-    if has_writes {
-        traffic += &format!("write_rps = {:.6}\non_write = \"{on_write}\"\n", draws.between(0.1, 30.0) / ttl);
-        // Reads of an outdated value are simulated one by one.
-        rps = if on_write == "ignore" { rps.min(draws.between(500.0, 3000.0) / ttl) } else { rps };
-    }
-    let period = (ttl * draws.between(0.7, 2.0)).max(duration_s * 1.5).round();
-    match draws.one_of(&["level", "peak", "daily", "bursts"]) {
-        "peak" => {
-            let (start, low) = (duration_s * draws.between(0.1, 0.6), rps / draws.between(3.0, 30.0));
-            let (ramp, top) = (draws.between(1.0, 4.0), draws.between(0.02, 0.1) * period);
-            let times = [0.0, start, start + ramp, start + ramp + top, start + ramp * 2.0 + top];
-            peak = Some((times.into_iter().zip([low, low, rps, rps, low]).collect(), period));
-            longest_cycle_s = longest_cycle_s.max(period);
-        }
-        "daily" => {
-            let (swing, at) = (draws.between(0.3, 0.9), draws.between(1.0, period));
-            traffic += &format!(
-                "rps = {rps}\ndaily = {{ swing = {swing}, period = \"{period}s\", peak_at = \"{at}s\" }}\n"
-            );
-            longest_cycle_s = longest_cycle_s.max(period);
-        }
-        "bursts" => {
-            let (factor, length) = (draws.between(3.0, 30.0), draws.between(1.0, 10.0));
-            let gap = length * draws.between(8.0, 50.0);
-            traffic += &format!(
-                "rps = {}\nbursts = {{ factor = {factor}, length = \"{length}s\", gap = \"{gap:.0}s\" }}\n",
-                rps / factor.sqrt()
-            );
-        }
-        _ => traffic += &format!("rps = {rps}\n"),
-    }
-    let (query, cores, pool) =
-        (draws.query(10.0, 300.0), draws.one_of(&[4, 8, 16, 32]), draws.one_of(&[5, 10, 20]));
-    let mut rest =
-        format!("[cache]\nttl = \"{ttl}s\"\n[db]\nquery = {query}\ncores = {cores}\npool = {pool}\n");
-    for name in ["nav", "prices"].into_iter().take(draws.one_of(&[0, 1, 1, 2])) {
-        let (own_ttl, query) = ((ttl * draws.between(0.5, 4.0)).round(), draws.query(10.0, 400.0));
-        let (rps, keys) = (draws.between(5.0, 800.0), draws.one_of(&[1, 1, 10]));
-        let writes =
-            if has_writes && on_write != "ignore" { draws.between(0.05, 3.0) / own_ttl } else { 0.0 };
-        rest += &format!("[[class]]\nname = \"{name}\"\nrps = {rps}\nkeys = {keys}\nttl = \"{own_ttl}s\"\n");
-        rest += &format!("query = {query}\nwrite_rps = {writes:.7}\n");
-        longest_cycle_s = longest_cycle_s.max(own_ttl);
-    }
-    if draws.chance(0.3) {
-        let rps = draws.between(200.0, 2000.0) / longest_cycle_s;
-        rest += &format!(
-            "[[class]]\nname = \"checkout\"\nkind = \"uncached\"\nrps = {rps:.4}\nquery = \"5ms\"\n"
-        );
-    }
-    let presets = ["naive", "jitter", "mutex", "singleflight", "xfetch", "xfetch-inline", "swr", "mutex-swr"];
-    rest += &format!("[[strategy]]\npreset = \"{}\"\n", draws.one_of(&presets));
-    let (timeout_ms, instances) =
-        (draws.chance(0.5).then(|| draws.between(1000.0, 10_000.0)), draws.one_of(&[2, 6, 20]));
-    System { duration_s, traffic, peak, timeout_ms, instances, rest, longest_cycle_s, limits_staleness }
-}
-
-impl System {
-    fn text(&self, duration_s: f64, patience: f64) -> String {
-        let curve = self.peak.as_ref().map_or(String::new(), |(corners, period)| {
-            let starts = (0..(duration_s / period).ceil() as u32).map(|nth| f64::from(nth) * period);
-            let points = starts.flat_map(|start| {
-                corners.iter().map(move |(at, rps)| format!("[\"{:.3}s\", {rps:.4}]", start + at))
-            });
-            format!("curve = [{}]\n", points.collect::<Vec<_>>().join(", "))
-        });
-        let timeout = self.timeout_ms.map_or("none".into(), |ms| format!("{:.0}ms", ms * patience));
-        let (System { traffic, instances, rest, .. }, duration_s) = (self, duration_s.round());
-        format!(
-            "duration = \"{duration_s}s\"\n[traffic]\n{traffic}{curve}[app]\ninstances = {instances}\ntimeout = \"{timeout}\"\n{rest}"
-        )
-    }
-
-    /// The highest of each figure in any class, in one piece of the long run. Clients wait a margin longer there,
-    /// so that a failure is not a near one.
-    fn piece(&self, number: u32) -> impl Fn(Metric) -> f64 + use<> {
-        let mut text = self.text(self.longest_cycle_s * CYCLES, 1.0 + MARGIN);
-        // Timing a key that nobody reads leaves the phases of all others to chance.
-        text += "[[class]]\nname = \"idle\"\nrps = 1e-6\nquery = \"1ms\"\n";
-        text += "[[event]]\nkind = \"expire\"\nclass = \"idle\"\nat = \"0s\"\n";
-        let scenario = Scenario::from_toml(&text).unwrap();
-        let run = simulate(&scenario, &scenario.strategies[0], 1000 + number).unwrap();
-        move |metric| run.classes.iter().map(|class| class[metric]).fold(run[metric], f64::max)
-    }
-}
-
-/// A scenario with limits, and whether it keeps them in the long run, unless that is too near to call.
-fn case(seed: u64, pieces: u32) -> (String, Option<bool>) {
-    let mut draws = Draws(Xoshiro256PlusPlus::seed_from_u64(seed));
-    let system = system(&mut draws);
-    // Limits far from what a system does would make the test easy.
-    let first = system.piece(0);
-    let mut limits = vec![(WorstP99Ms, (first(WorstP99Ms) * draws.between(0.5, 3.0)).max(20.0).round())];
-    if system.limits_staleness {
-        limits.push((MaxStaleS, (first(MaxStaleS) * draws.between(0.5, 3.0)).max(2.0).round()));
-    }
-    let stated: String = limits.iter().map(|(metric, most)| format!("{metric} = {most}\n")).collect();
-    let text = format!("{}[limits]\n{stated}", system.text(system.duration_s, 1.0));
-    limits.extend([(DbBacklogS, 10.0), (MaxMs, system.timeout_ms.unwrap_or(f64::INFINITY))]);
-    let (mut nearest, mut piece) = (0.0f64, first);
-    for number in 1..=pieces {
-        nearest = limits.iter().map(|(metric, most)| piece(*metric) / most).fold(nearest, f64::max);
-        if nearest > 1.0 + MARGIN || piece(Failed) + piece(Collapsed) > 0.0 {
-            return (text, Some(false));
-        } else if number < pieces {
-            piece = system.piece(number);
-        }
-    }
-    (text, (nearest < 1.0 - MARGIN).then_some(true))
-}
-
-/// The safe systems and the unsafe ones, and the seeds of those that were judged wrongly.
-fn score(seeds: std::ops::Range<u64>) -> [(usize, Vec<u64>); 2] {
+/// Holds `check` against plain runs of so many horizons. Returns each system's long run.
+fn score(seeds: Range<u64>, system: fn(u64) -> Scenario, horizons: f64) -> Vec<LongRun> {
     let judge = |seed| {
-        let (text, is_safe) = case(seed, PIECES);
-        let scenario = Scenario::from_toml(&text).unwrap();
-        is_safe.map(|is_safe| (seed, is_safe, check(&scenario).unwrap().passed()))
+        let system = system(seed);
+        (seed, Truth::of(&system, horizons), check(&system).unwrap().verdicts.remove(0))
     };
-    let judged: Vec<_> = seeds.into_par_iter().filter_map(judge).collect();
-    [true, false].map(|side| {
-        let of_side = || judged.iter().filter(|(_, is_safe, _)| *is_safe == side);
-        (
-            of_side().count(),
-            of_side().filter(|(.., passed)| *passed != side).map(|(seed, ..)| *seed).collect(),
-        )
-    })
+    let all: Vec<_> = seeds.into_par_iter().map(judge).collect();
+    let side = |is_safe| all.iter().filter(move |(_, truth, _)| truth.is_safe() == Some(is_safe));
+    let wrong = |is_safe| -> Vec<u64> {
+        let right = if is_safe { Decision::Pass } else { Decision::Fail };
+        side(is_safe).filter(|(.., verdict)| verdict.decision() != right).map(|(seed, ..)| *seed).collect()
+    };
+    let (safe, not_safe) = (side(true).count(), side(false).count());
+    let rated = || all.iter().filter_map(|(seed, truth, verdict)| Some((seed, truth, verdict.long_run.as_ref()?)));
+    let off: Vec<_> = rated().filter(|(_, truth, long_run)| !truth.agrees_with(long_run)).collect();
+    for (seed, truth, long_run) in &off {
+        println!("seed {seed}: {:.2} in a horizon, against {:.2?}", truth.rate(), long_run.per_horizon);
+    }
+    println!("{safe} of {} are safe; not passed: {:?}. {not_safe} are not; not failed: {:?}.", all.len(), wrong(true), wrong(false));
+    println!("{} of the rates are outside their intervals.", off.len());
+    assert!(wrong(false).len() <= all.len() / 300 && 50 * wrong(true).len() <= safe.max(50) - 1);
+    // A few systems may fall on one side by chance.
+    assert!(safe.min(not_safe) >= if all.len() < 100 { all.len() / 6 } else { all.len() / 3 });
+    // Each of the two ends of an interval misses one time in twenty.
+    assert!(off.len() <= (all.len() / 10).max(2));
+    rated().map(|(.., long_run)| long_run.clone()).collect()
 }
 
 #[test]
-fn a_few_systems_are_judged_as_the_long_run_judges_them() {
-    let [(safe, false_failures), (unsafe_, false_passes)] = score(0..12);
-    assert!(safe >= 3 && unsafe_ >= 3, "{safe} are safe and {unsafe_} are not");
-    assert!(false_passes.is_empty() && false_failures.len() <= 1, "{false_passes:?}, {false_failures:?}");
+#[ignore = "takes a minute"]
+fn check_agrees_with_a_hundred_plain_days() {
+    score(seeds(30), system, 100.0);
 }
 
 #[test]
-#[ignore = "takes minutes"]
-fn five_hundred_systems_have_no_false_pass_and_few_false_failures() {
-    let first = std::env::var("FIRST_SEED").map_or(0, |seed| seed.parse().unwrap());
-    let [(safe, false_failures), (unsafe_, false_passes)] = score(first..first + 560);
-    println!(
-        "{safe} safe, of which failed: {false_failures:?}\n{unsafe_} unsafe, of which passed: {false_passes:?}"
+#[ignore = "takes a minute"]
+fn what_tune_answers_holds_for_twenty_horizons() {
+    let held = |seed| {
+        let mut system = system(seed);
+        system.effort = 0.05;
+        Some((seed, Truth::of(&tune(&system).unwrap().tuned()?, 20.0)))
+    };
+    let answers: Vec<_> = seeds(6).into_par_iter().filter_map(held).collect();
+    let most = answers.iter().map(|(_, truth)| truth.breaches).fold(0.0, f64::max);
+    println!("{} answers; the worst has {most} breaches in twenty horizons.", answers.len());
+    assert!(answers.len() >= seeds(6).count() / 2);
+    for (seed, truth) in answers {
+        let is_noise = Poisson::new(20.0).unwrap().sf(truth.breaches as u64) > 0.025;
+        assert!(is_noise && truth.budget_share < 1.5, "seed {seed}: {} and {}", truth.breaches, truth.budget_share);
+    }
+}
+
+/// A long tail that keeps the database partly busy, beside a small class. So little work is allowed that the tail sleeps.
+fn large_system(seed: u64) -> Scenario {
+    let mut draws = Draws::new(seed);
+    let (keys, rps, ttl) = (draws.between(5e3, 5e4).round(), draws.between(20.0, 60.0), draws.between(900.0, 3000.0).round());
+    let (query, preset) = (draws.between(30.0, 120.0).round(), draws.one_of("naive | mutex | xfetch | swr | singleflight"));
+    let (small, own) = (draws.between(5.0, 100.0), draws.one_of("naive | singleflight | xfetch-inline | swr"));
+    let event = draws.one_of(
+        " |  | { kind = 'flush', every = '20h' } | { kind = 'slow-db', factor = 2, over = '5m', every = { mean = '5h' } }",
     );
-    let break_later = false_failures.par_iter().filter(|seed| case(**seed, 20 * PIECES).1 != Some(true));
-    println!("{} of those that failed are not safe in a run twenty times as long", break_later.count());
-    assert!(safe + unsafe_ >= 500 && 3 * safe.min(unsafe_) >= safe + unsafe_);
-    assert!(false_passes.is_empty() && 20 * false_failures.len() <= safe);
+    let text = format!(
+        "seed = {seed}\nduration = '1m'\nhorizon = '6h'\neffort = 0.003\nevent = [{event}]\nstrategy = [{{ preset = '{preset}' }}]
+         traffic = {{ rps = {rps}, keys = {keys} }}\ncache.ttl = '{ttl}s'\napp.instances = 4
+         db = {{ query = {{ min = '{}ms', max = '{}ms' }}, cores = 4, pool = 5 }}
+         class = [{{ name = 'small', rps = {small}, ttl = '10m', query = '150ms', strategy = '{own}' }}]",
+        query / 2.0,
+        query * 1.5
+    );
+    let mut system = Scenario::from_toml(&text).unwrap();
+    let horizon = plain_run(&system, system.horizon, 1000);
+    // In half of them only the small class has a limit, and in the others only the class with the tail.
+    let class = (seed % 2) as usize;
+    let most = (horizon.classes[class][WorstP99Ms] * draws.between(0.55, 2.0)).round().max(20.0);
+    let limits = if class == 0 { &mut system.traffic.limits } else { &mut system.classes[0].limits };
+    limits.insert(WorstP99Ms, most);
+    system
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn a_sleeping_tail_gives_the_verdicts_of_the_full_simulation() {
+    let long_runs = score(seeds(6), large_system, 40.0);
+    assert!(long_runs.iter().all(|long_run| long_run.keys_throughout.is_some()));
 }

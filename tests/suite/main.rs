@@ -47,6 +47,7 @@ mod outages;
 mod parameters;
 mod properties;
 mod random_scenarios;
+mod random_systems;
 #[cfg(feature = "capture")]
 mod rate_files;
 #[cfg(feature = "capture")]
