@@ -14,7 +14,8 @@ fn along(builder: Builder, path: &str, from: &str, to: &str) -> Breakpoint {
 }
 
 fn herd_of_100_at_most() -> Builder {
-    hot_key().strategy(Preset::Naive).limit(Metric::DbQueries, 100)
+    // A stretch that is shorter than the TTL holds one expiry at most.
+    hot_key().duration(secs(20)).strategy(Preset::Naive).limit(Metric::DbQueries, 100)
 }
 
 fn highest_rps(scenario: &Scenario) -> f64 {
@@ -22,13 +23,13 @@ fn highest_rps(scenario: &Scenario) -> f64 {
 }
 
 #[test]
-fn the_interval_covers_the_rate_at_which_one_herd_in_twenty_is_too_large() {
+fn the_interval_covers_the_rate_at_which_one_herd_in_a_horizon_is_too_large() {
     // The first miss, and a Poisson number more in the 201 ms until its value is written.
     let rps_for = |share: f64| {
         (100..1000).map(f64::from).find(|rps| Poisson::new(rps * 0.201).unwrap().sf(99) > share).unwrap()
     };
-    // A pass near the limit rests on 1,500 runs, which hardly ever see a herd that is ten times as rare.
-    let (exact, too_rare) = (rps_for(0.05), rps_for(1.0 / 15_000.0));
+    // A horizon has sixty expiries. A pass takes about a third of one breach in that time.
+    let (exact, too_rare, too_often) = (rps_for(0.5 / 60.0), rps_for(0.001 / 60.0), rps_for(30.0 / 60.0));
     for (seed, rps) in [(1, 20), (2, 1000), (3, 400)] {
         let found = breakpoint(&herd_of_100_at_most().seed(seed).rps(rps).build().unwrap())
             .unwrap()
@@ -37,15 +38,13 @@ fn the_interval_covers_the_rate_at_which_one_herd_in_twenty_is_too_large() {
         let [low, holds, breaks, high] = [found.surely_holds, found.holds, found.breaks, found.surely_breaks]
             .map(|probe| probe.unwrap().value);
         assert!(low <= holds && holds < breaks && breaks <= high);
-        let is_tight = low >= too_rare && high < 1.1 * exact;
+        let is_tight = low >= too_rare && high < too_often;
         assert!((low..=high).contains(&exact) && is_tight, "{too_rare} and {exact} against {low} to {high}");
     }
 }
 
 #[test]
 fn every_kind_of_traffic_is_scaled() {
-    // With so many runs, one in twenty may break the limit. One TTL holds one expiry, at any phase.
-    let herd_of_100_at_most = || herd_of_100_at_most().runs(100).duration(secs(30));
     let plain = herd_of_100_at_most().build().unwrap();
     let expected = highest_rps(&plain);
     let curve = Override::new("traffic.curve", r#"[{ at = "0s", rps = 150 }]"#);
@@ -92,10 +91,14 @@ fn a_strategy_that_needs_more_traffic_or_never_holds_is_told_apart() {
 
 #[test]
 fn an_edge_below_one_request_a_second_is_found() {
-    // At 0.33 RPS, a run of 600 s has over 220 requests one time in twenty.
-    let rare = hot_key().runs(100).duration(secs(600)).strategy(Preset::Naive).limit(Metric::Requests, 220);
+    // At 0.29 RPS, 220 requests in 600 s are 3.5 standard deviations above the mean, and at 0.33 only 1.6.
+    let rare = hot_key()
+        .horizon(secs(36_000))
+        .duration(secs(600))
+        .strategy(Preset::Naive)
+        .limit(Metric::Requests, 220);
     for rps in [0.1, 0.8] {
         let edge = highest_rps(&rare.clone().rps(rps).build().unwrap());
-        assert!((0.3..0.35).contains(&edge), "{edge}");
+        assert!((0.27..0.32).contains(&edge), "{edge}");
     }
 }

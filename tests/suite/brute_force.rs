@@ -36,10 +36,13 @@ impl Truth {
             // The figures of a run are kept apart from its incidents, so they check the count.
             let has_own_limits = system.classes.iter().any(|class| !class.limits.is_empty());
             let mut peaks = system.limits.iter().filter(|(metric, _)| **metric != FailedShare);
-            assert!(breaches > 0 || has_own_limits || peaks.all(|(metric, most)| highest(&run, *metric) <= *most));
+            assert!(
+                breaches > 0 || has_own_limits || peaks.all(|(metric, most)| highest(&run, *metric) <= *most)
+            );
             truth.breaches += breaches as f64;
             truth.horizons += horizons / 10.0;
-            truth.budget_share += system.limits.get(&FailedShare).map_or(0.0, |most| highest(&run, FailedShare) / most / 10.0);
+            truth.budget_share +=
+                system.limits.get(&FailedShare).map_or(0.0, |most| highest(&run, FailedShare) / most / 10.0);
             if truth.breaches > 10.0 * horizons {
                 break;
             }
@@ -60,7 +63,8 @@ impl Truth {
     /// Whether a verdict's interval meets the one of this count.
     fn agrees_with(&self, long_run: &LongRun) -> bool {
         let margin = 1.645 * self.breaches.sqrt();
-        let (low, high) = ((self.breaches - margin) / self.horizons, (self.breaches + margin + 3.0) / self.horizons);
+        let (low, high) =
+            ((self.breaches - margin) / self.horizons, (self.breaches + margin + 3.0) / self.horizons);
         long_run.per_horizon.low <= high && low <= long_run.per_horizon.high
     }
 }
@@ -78,12 +82,18 @@ fn score(seeds: Range<u64>, system: fn(u64) -> Scenario, horizons: f64) -> Vec<L
         side(is_safe).filter(|(.., verdict)| verdict.decision() != right).map(|(seed, ..)| *seed).collect()
     };
     let (safe, not_safe) = (side(true).count(), side(false).count());
-    let rated = || all.iter().filter_map(|(seed, truth, verdict)| Some((seed, truth, verdict.long_run.as_ref()?)));
+    let rated =
+        || all.iter().filter_map(|(seed, truth, verdict)| Some((seed, truth, verdict.long_run.as_ref()?)));
     let off: Vec<_> = rated().filter(|(_, truth, long_run)| !truth.agrees_with(long_run)).collect();
     for (seed, truth, long_run) in &off {
         println!("seed {seed}: {:.2} in a horizon, against {:.2?}", truth.rate(), long_run.per_horizon);
     }
-    println!("{safe} of {} are safe; not passed: {:?}. {not_safe} are not; not failed: {:?}.", all.len(), wrong(true), wrong(false));
+    println!(
+        "{safe} of {} are safe; not passed: {:?}. {not_safe} are not; not failed: {:?}.",
+        all.len(),
+        wrong(true),
+        wrong(false)
+    );
     println!("{} of the rates are outside their intervals.", off.len());
     assert!(wrong(false).len() <= all.len() / 300 && 50 * wrong(true).len() <= safe.max(50) - 1);
     // A few systems may fall on one side by chance.
@@ -113,16 +123,24 @@ fn what_tune_answers_holds_for_twenty_horizons() {
     assert!(answers.len() >= seeds(6).count() / 2);
     for (seed, truth) in answers {
         let is_noise = Poisson::new(20.0).unwrap().sf(truth.breaches as u64) > 0.025;
-        assert!(is_noise && truth.budget_share < 1.5, "seed {seed}: {} and {}", truth.breaches, truth.budget_share);
+        assert!(
+            is_noise && truth.budget_share < 1.5,
+            "seed {seed}: {} and {}",
+            truth.breaches,
+            truth.budget_share
+        );
     }
 }
 
 /// A long tail that keeps the database partly busy, beside a small class. So little work is allowed that the tail sleeps.
 fn large_system(seed: u64) -> Scenario {
     let mut draws = Draws::new(seed);
-    let (keys, rps, ttl) = (draws.between(5e3, 5e4).round(), draws.between(20.0, 60.0), draws.between(900.0, 3000.0).round());
-    let (query, preset) = (draws.between(30.0, 120.0).round(), draws.one_of("naive | mutex | xfetch | swr | singleflight"));
-    let (small, own) = (draws.between(5.0, 100.0), draws.one_of("naive | singleflight | xfetch-inline | swr"));
+    let (keys, rps, ttl) =
+        (draws.between(5e3, 5e4).round(), draws.between(20.0, 60.0), draws.between(900.0, 3000.0).round());
+    let (query, preset) =
+        (draws.between(30.0, 120.0).round(), draws.one_of("naive | mutex | xfetch | swr | singleflight"));
+    let (small, own) =
+        (draws.between(5.0, 100.0), draws.one_of("naive | singleflight | xfetch-inline | swr"));
     let event = draws.one_of(
         " |  | { kind = 'flush', every = '20h' } | { kind = 'slow-db', factor = 2, over = '5m', every = { mean = '5h' } }",
     );

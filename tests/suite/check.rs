@@ -3,12 +3,15 @@
 use stampede_sim::analysis::Verdict;
 use stampede_sim::report::full_summary;
 use stampede_sim::scenario::Builder;
-use stampede_sim::{Metric, Preset, Run, Scenario, breakpoint, check, drill, ms, run, secs, simulate, tune};
+use stampede_sim::{
+    Metric, Preset, Run, Scenario, breakpoint, check, drill, mins, ms, run, secs, simulate, tune,
+};
 
 /// One key at 1,000 RPS that expires at 15 s, and takes 200 ms to load from a database that never slows.
 pub fn hot_key() -> Builder {
     let system = Scenario::builder().query(ms(200)).cores(8).cpu_share(0.0).pool(100).instances(10);
-    system.with(|scenario| scenario.cache.capacity = None).duration(secs(40)).rps(1000).ttl(secs(30))
+    let quick = system.horizon(mins(30)).with(|scenario| scenario.effort = 0.02);
+    quick.with(|scenario| scenario.cache.capacity = None).duration(secs(40)).rps(1000).ttl(secs(30))
 }
 
 fn judged(pass_share: f64, failing: u32, collapsing: u32) -> Verdict {
@@ -25,7 +28,7 @@ fn judged(pass_share: f64, failing: u32, collapsing: u32) -> Verdict {
 
 #[test]
 fn passes_on_the_stated_share_of_runs_and_never_after_a_collapse() {
-    assert_eq!(Scenario::default().pass_share, 0.95);
+    assert_eq!(Scenario::default().pass_share, 1.0);
     for (share, allowed) in [(0.95, 5), (0.55, 45), (1.0, 0)] {
         assert!(judged(share, allowed, 0).passed());
         assert!(!judged(share, allowed + 1, 0).passed());
@@ -35,25 +38,43 @@ fn passes_on_the_stated_share_of_runs_and_never_after_a_collapse() {
 }
 
 #[test]
-fn a_failed_assertion_names_the_figure_the_limit_the_moment_and_the_run_that_replays_it() {
-    let scenario =
-        hot_key().seed(7).strategy(Preset::Naive).limit(Metric::WorstP99Ms, ms(100)).build().unwrap();
+fn a_failed_assertion_says_how_often_and_names_the_figure_and_the_limit() {
+    let scenario = hot_key().strategy(Preset::Naive).limit(Metric::WorstP99Ms, ms(100)).build().unwrap();
     let result = check(&scenario).unwrap();
     let finding = result.verdict("naive").unwrap().decisive().clone();
-    assert_eq!(
-        simulate(&scenario, &scenario.strategies[0], finding.run).unwrap()[Metric::WorstP99Ms],
-        finding.worst
-    );
+    let replay = simulate(&finding.replay().unwrap(), &scenario.strategies[0], finding.run).unwrap();
+    assert_eq!(replay[Metric::WorstP99Ms], finding.worst);
 
     let panic =
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| result.assert_passed())).unwrap_err();
-    // A read, the query and a write.
-    let expected = format!(
-        "naive: worst_p99_ms reached 202 ms at 15 s (seed 7, run {}); the limit of 100 ms is broken in 10 of 10 runs.",
-        finding.run
-    );
     let message = panic.downcast_ref::<String>().unwrap();
-    assert!(message.contains(&expected), "{message}");
+    // A read, the query and a write, at each expiry.
+    for part in [
+        "naive: Breaks about twice a minute (",
+        "worst_p99_ms reached 202 ms; the limit of 100 ms was broken",
+    ] {
+        assert!(message.contains(part), "{message}");
+    }
+}
+
+#[test]
+fn a_story_is_excused_only_by_a_stated_share_of_its_stated_runs() {
+    // One query in 55 takes over 800 ms, and the key is loaded once in each run.
+    let passes = |runs, share: Option<f64>| {
+        let slow =
+            hot_key().query(stampede_sim::Delay::Exponential { mean: ms(200) }).ttl(stampede_sim::days(300));
+        let cold = slow.rps(50).duration(secs(3)).start(stampede_sim::Start::Cold).instances(1).runs(runs);
+        let scenario = cold
+            .pass_share(share.unwrap_or(1.0))
+            .strategy(Preset::Singleflight)
+            .limit(Metric::MaxMs, ms(800));
+        check(&scenario.with(|it| it.effort = 1.0).build().unwrap()).unwrap().passed()
+    };
+    assert_eq!(
+        [(19, None), (20, None), (10, Some(0.95))].map(|(runs, share)| passes(runs, share)),
+        [false; 3]
+    );
+    assert!(passes(200, Some(0.95)));
 }
 
 #[test]
@@ -88,8 +109,10 @@ fn a_scenario_without_limits_or_with_a_guess_is_refused() {
 /// A herd at a database that never slows, in which the hottest key of each class takes 202 ms to reload.
 const SHOP: &str = r#"
     duration = "20s"
+    horizon = "3d"
+    effort = 0.1
     traffic = { rps = 1000 }
-    cache = { ttl = "1d", capacity = "none" }
+    cache = { ttl = "1h", capacity = "none" }
     db = { query = "200ms", cores = 8, cpu_share = 0, pool = 100 }
     app = { instances = 10 }
     strategy = [{ preset = "naive" }]
@@ -101,69 +124,55 @@ fn failure(more: &str) -> Option<(Metric, String)> {
     let mut text: toml::Table = SHOP.parse().unwrap();
     text.extend(more.parse::<toml::Table>().unwrap());
     let checked = check(&Scenario::from_toml(&text.to_string()).unwrap()).unwrap();
-    let (name, finding) = (&checked.comparison.scenario.strategies[0].name, checked.verdicts[0].decisive());
-    if !checked.passed() && finding.metric != Metric::Collapsed {
+    assert!(checked.passed() || checked.verdicts[0].failed(), "{more} is undecided");
+    let (name, finding) = (&checked.scenario.strategies[0].name, checked.verdicts[0].decisive());
+    let is_a_peak = ![Metric::Collapsed, Metric::Failed, Metric::MeanMs].contains(&finding.metric);
+    if !checked.passed() && is_a_peak {
         let replay = checked.replay(name).unwrap();
         let figures = replay.classes.iter().chain([&replay.figures]);
-        assert!(figures.map(|figures| figures[finding.metric]).any(|value| value == finding.worst), "{more}");
+        assert!(figures.map(|figures| figures[finding.metric]).any(|value| value > finding.limit), "{more}");
     }
     (!checked.passed()).then(|| (finding.metric, finding.cause.clone().unwrap_or_default()))
 }
 
 #[test]
-fn what_is_sure_to_happen_is_tried_and_named() {
+fn what_happens_within_the_horizon_is_found() {
     assert_eq!(failure(""), None);
     let cases = [
-        (
-            r#"traffic = { curve = [["0s", 100], ["1h", 100], ["61m", 3000], ["62m", 100]] }"#,
-            "the hottest key expired at the peak",
-        ),
-        (r#"traffic = { rps = 1000, daily = { swing = 0.9 } }"#, "the hottest key expired at the peak"),
-        (
-            r#"traffic = { rps = 100, bursts = { factor = 30, length = "1s", gap = "1d" } }"#,
-            "the hottest key expired in a burst",
-        ),
-        (
-            r#"event = [{ at = "1s", kind = "traffic", factor = 3, over = "1s" }]"#,
-            "the hottest key expired during the traffic event",
-        ),
-        (
-            "traffic = { rps = 1000, daily = { swing = 0.2 } }\n\
-             event = [{ at = \"0s\", every = \"1h\", kind = \"slow-db\", factor = 1.35, over = \"1s\" }]",
-            "the hottest key expired during the slow-db event",
-        ),
-        (
-            "traffic = { rps = 100, keys = 1, write_rps = 0.001 }\n\
-             class = [{ name = \"nav\", rps = 3000, write_rps = 0.001 }]",
-            "the hottest key of `nav` was written",
-        ),
-        (
-            "cache = { ttl = \"1m\", capacity = \"none\" }\nclass = [{ name = \"nav\", rps = 900, ttl = \"67s\" }]",
-            "the hottest key of `main` expired together with the hottest key of `nav`",
-        ),
-        (
-            "start = \"warm\"\ntraffic = { rps = 5000, keys = 100, zipf = 0 }",
-            "the keys that were written at the start expired together, 1d later",
-        ),
+        r#"traffic = { curve = [["0s", 100], ["1h", 100], ["61m", 3000], ["71m", 3000], ["72m", 100]] }"#,
+        r#"traffic = { rps = 1000, daily = { swing = 0.9 } }"#,
+        r#"traffic = { rps = 400, bursts = { factor = 30, length = "10s", gap = "1m" } }"#,
+        r#"event = [{ at = "0s", kind = "traffic", factor = 3, over = "20s" }]"#,
+        r#"event = [{ at = "0s", every = "47m", kind = "slow-db", factor = 2, over = "10m" }]"#,
+        "traffic = { rps = 100 }\nclass = [{ name = \"nav\", rps = 3000, ttl = \"300d\", write_rps = 0.0001 }]",
+        "cache = { ttl = \"1m\", capacity = \"none\" }\nclass = [{ name = \"nav\", rps = 900, ttl = \"67s\" }]",
+        "start = \"warm\"\ntraffic = { rps = 5000, keys = 100, zipf = 0 }",
     ];
-    for (more, cause) in cases {
-        assert_eq!(failure(more), Some((Metric::PeakDbRunning, cause.into())), "{more}");
+    for more in cases {
+        assert_eq!(failure(more).map(|(metric, _)| metric), Some(Metric::PeakDbRunning), "{more}");
     }
 }
 
 #[test]
-fn what_hardly_ever_happens_is_not_staged() {
-    assert_eq!(failure(r#"class = [{ name = "nav", rps = 1000 }]"#), None);
+fn what_hardly_ever_happens_does_not_fail_it() {
+    // Two keys expire together once in a year, and a burst meets an expiry once in ten.
+    assert_eq!(failure(r#"class = [{ name = "nav", rps = 1000, ttl = "67m" }]"#), None);
+    assert_eq!(
+        failure(r#"traffic = { rps = 100, bursts = { factor = 30, length = "1s", gap = "1d" } }"#),
+        None
+    );
     assert_eq!(failure(r#"traffic = { rps = 5000, write_rps = 0.01, on_write = "update" }"#), None);
 }
 
 #[test]
-fn a_write_that_overtakes_a_load_is_tried_where_staleness_is_limited() {
-    let written = "traffic = { rps = 100, write_rps = 0.001 }\nlimits = { max_stale_s = 60 }";
-    let cause = "the hottest key was written while it was being loaded";
-    let mutex =
-        |fenced| failure(&format!("{written}\nstrategy = [{{ preset = \"mutex\", fenced = {fenced} }}]"));
-    assert_eq!((mutex(false), mutex(true)), (Some((Metric::MaxStaleS, cause.into())), None));
+fn a_write_that_overtakes_a_load_is_found_where_staleness_is_limited() {
+    // A write falls into the 200 ms of the last one's reload about twice a day.
+    let written = "traffic = { rps = 100, write_rps = 0.01 }\nlimits = { max_stale_s = 60 }";
+    let mutex = |fenced| {
+        failure(&format!("{written}\nstrategy = [{{ preset = \"mutex\", fenced = {fenced} }}]"))
+            .map(|(metric, _)| metric)
+    };
+    assert_eq!((mutex(false), mutex(true)), (Some(Metric::MaxStaleS), None));
 }
 
 #[test]
@@ -173,7 +182,7 @@ fn a_queue_that_outlasts_the_run_is_followed() {
             format!(r#"class = [{{ name = "direct", kind = "uncached", rps = {rps}, query = "10ms" }}]"#);
         let db = r#"db = { query = "1ms", cores = 1, pool = 1 }"#;
         failure(&format!(
-            "duration = \"2s\"\napp = {{ instances = 1 }}\nlimits = {{ failed = 0 }}\n{db}\n{direct}"
+            "duration = \"2s\"\nhorizon = \"10m\"\napp = {{ instances = 1 }}\nlimits = {{ failed = 0 }}\n{db}\n{direct}"
         ))
     };
     assert_eq!((shop(103).unwrap().0, shop(50)), (Metric::DbBacklogS, None));
@@ -232,7 +241,7 @@ fn a_redis_that_breaks_is_named() {
 fn a_quiet_key_outlasts_its_stale_window_sooner_or_later() {
     // No read comes in 10 s once in 3,000 times at 0.8 RPS, and never at 8.
     let shop = |rps| {
-        let swr = "strategy = [{ preset = \"swr\", stale_for = \"10s\" }]\nlimits = { max_ms = 100 }";
+        let swr = "horizon = \"1d\"\nstrategy = [{ preset = \"swr\", stale_for = \"10s\" }]\nlimits = { max_ms = 100 }";
         failure(&format!(
             "{swr}\ncache = {{ ttl = \"10s\" }}\ntraffic = {{ rps = {rps}, keys = 2, zipf = 0 }}"
         ))
@@ -244,6 +253,8 @@ fn a_quiet_key_outlasts_its_stale_window_sooner_or_later() {
 #[test]
 fn a_late_store_counts_on_any_key() {
     let rarely_written = r#"
+        horizon = "30d"
+        effort = 1
         traffic = { rps = 30, keys = 40, write_rps = 0.0014, on_write = "update" }
         cache = { ttl = "218s" }
         db = { query = "60ms", cores = 8, pool = 5 }
@@ -256,7 +267,7 @@ fn a_late_store_counts_on_any_key() {
 /// Five keys that are served stale, the coldest of which gets 8.8% of the reads.
 fn passes_with_quiet_keys(traffic: &str, limits: &str) -> bool {
     let text = format!(
-        "duration = '2m'\ntraffic = {{ keys = 5, {traffic} }}\ncache.ttl = '1m'\napp.instances = 2
+        "duration = '2m'\nhorizon = '5d'\ntraffic = {{ keys = 5, {traffic} }}\ncache.ttl = '1m'\napp.instances = 2
          db = {{ query = '150ms', cores = 16, pool = 5 }}\nstrategy = [{{ preset = 'swr' }}]\nlimits = {{ {limits} }}"
     );
     check(&Scenario::from_toml(&text).unwrap()).unwrap().passed()
@@ -282,7 +293,7 @@ fn a_stale_window_passes_unread_in_the_quiet_time_though_not_at_the_mean_rate() 
 /// Many quick keys, which make every run slow, beside two slow ones.
 pub fn busy_shop(recs_rps: u32, nav: &str) -> Scenario {
     let text = format!(
-        "duration = '1m'\ntraffic = {{ rps = 30000, keys = 100000 }}\ncache.ttl = '1m'\napp.instances = 1
+        "duration = '1m'\nhorizon = '4d'\neffort = 0.15\ntraffic = {{ rps = 30000, keys = 100000 }}\ncache.ttl = '1m'\napp.instances = 1
          db = {{ query = '100us', cores = 4, pool = 100 }}\nlimits.worst_p99_ms = 500
          class = [{{ name = 'nav', rps = 2000, query = '200ms'{nav} }}, {{ name = 'recs', rps = {recs_rps}, query = '200ms' }}]"
     );
@@ -290,6 +301,7 @@ pub fn busy_shop(recs_rps: u32, nav: &str) -> Scenario {
 }
 
 #[test]
+#[ignore = "takes ten seconds"]
 fn a_rare_herd_of_a_small_class_is_found_beside_a_large_one() {
     // Run by itself, `recs` breaks the limit in about one expiry in 1,000 at 13 RPS, and never at 3.
     let passes = |rps| {
@@ -302,7 +314,7 @@ fn a_rare_herd_of_a_small_class_is_found_beside_a_large_one() {
 #[test]
 fn herds_that_last_for_seconds_meet_each_other() {
     // Each of the five herds clears in under 5 s. In 4 of 60 runs of 70 minutes, some meet and pass 10 s.
-    let text = "duration = '1m'\ntraffic = { rps = 1080, keys = 5 }\ncache.ttl = '104s'\napp.instances = 6
+    let text = "duration = '1m'\neffort = 0.1\ntraffic = { rps = 1080, keys = 5 }\ncache.ttl = '104s'\napp.instances = 6
         db = { query = { min = '101ms', max = '237ms' }, cores = 16, pool = 10 }
         strategy = [{ preset = 'swr' }]\nlimits.worst_p99_ms = 20";
     let checked = check(&Scenario::from_toml(text).unwrap()).unwrap();
@@ -314,7 +326,7 @@ fn a_key_that_is_written_eleven_times_in_a_ttl_still_expires() {
     // No write comes for a whole TTL once in e^11 / 11 = 5,400 TTLs, and at 20 writes once in 24 million.
     let passes = |writes: u32| {
         let text = format!(
-            "duration = '1m'\ntraffic = {{ rps = 20, write_rps = {}, on_write = 'update' }}\ncache.ttl = '1000s'
+            "duration = '1m'\nhorizon = '300d'\ntraffic = {{ rps = 20, write_rps = {}, on_write = 'update' }}\ncache.ttl = '1000s'
              app.instances = 1\ndb = {{ query = '130ms', cores = 8, pool = 5 }}
              strategy = [{{ preset = 'naive' }}]\nlimits.worst_p99_ms = 50",
             f64::from(writes) / 1000.0

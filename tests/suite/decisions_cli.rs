@@ -20,7 +20,8 @@ fn result(place: &Place, words: &str, status: i32) -> Value {
 #[test]
 fn check_and_drill_exit_1_on_any_failure_and_their_runs_can_be_replayed() {
     let place = shop();
-    assert_eq!(result(&place, "check shop.toml", 1)["strategies"][0]["limits"][1]["at_s"], json!(15.0));
+    assert_eq!(result(&place, "check shop.toml", 1)["strategies"][0]["limits"][1]["worst"], json!(202.0));
+    place.run("check shop.toml --strategy swr --set horizon=300d --set effort=0.001", 3);
     place.run("check shop.toml --strategy swr", 0);
     place.run("check shop.toml --strategy naive --set start=warm --set duration=10s", 1);
 
@@ -78,9 +79,10 @@ fn no_part_of_a_replaced_result_stays_and_nothing_else_goes() {
 fn tune_with_a_budget_gives_the_best_so_far_as_unconfirmed() {
     // Far more confirming runs than any machine does in a second.
     let place = shop();
-    let stopped = place.run("tune shop.toml --out out --csv-only --confirm 10000000 --budget 1s", 1);
+    let endless = "--set start=warm --set effort=1 --confirm 10000000";
+    let stopped = place.run(&format!("tune shop.toml --out out --csv-only {endless} --budget 1s"), 3);
     assert!(
-        stopped.out.contains("Unconfirmed, since the search was stopped. The best so far: "),
+        stopped.out.contains("Undecided, since the search was stopped. The best so far: "),
         "{}",
         stopped.out
     );

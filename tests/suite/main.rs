@@ -37,6 +37,7 @@ mod layers;
 mod left_out;
 #[cfg(feature = "capture")]
 mod logs;
+mod long_runs;
 mod measured_libraries;
 mod measured_redis;
 #[cfg(feature = "capture")]

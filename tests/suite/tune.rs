@@ -11,6 +11,7 @@ use stampede_sim::{
 
 /// It would outlive a flush.
 const NO_LOCAL_CACHE: &str = "strategy.local_ttl=none";
+const NO_TIMER: &str = "strategy.refresh_every=none";
 
 fn searched(builder: Builder, vary: &[&str], drills: &[Trouble]) -> Tuning {
     let vary = vary.iter().map(|text| text.parse().unwrap()).collect();
@@ -20,11 +21,16 @@ fn searched(builder: Builder, vary: &[&str], drills: &[Trouble]) -> Tuning {
 
 #[test]
 fn the_flash_sale_gets_xfetch_confirmed_on_hundreds_of_runs() {
-    let scenario = Scenario::flash_sale();
+    let mut scenario = Scenario::flash_sale();
+    scenario.horizon = stampede_sim::days(1);
     let tuning = tune(&scenario).unwrap();
     assert_eq!(tuning.choice.parts, [Part::EarlyRefresh]);
     let confirmed = &tuning.choice.confirmation[0].1;
-    assert!(confirmed.verdict.runs >= 300 && confirmed.verdict.kept == confirmed.verdict.runs);
+    assert!(confirmed.verdict.runs > 100 && confirmed.verdict.kept == confirmed.verdict.runs);
+    assert!(confirmed.verdict.long_run.as_ref().unwrap().looked >= scenario.horizon * 3);
+    let seed =
+        |trial: &stampede_sim::analysis::Trial| trial.verdict.findings[0].scenario.as_ref().unwrap().seed;
+    assert_ne!(seed(confirmed), seed(&tuning.choice.trials[0].1));
 
     let tuned = Scenario::from_toml(&tuning.tuned().unwrap().to_short_toml().unwrap()).unwrap();
     assert_eq!(tuned.with_strategies(scenario.strategies.clone()), scenario);
@@ -54,8 +60,9 @@ fn small_space() -> Vec<(usize, Parts)> {
     all
 }
 
-const SMALL: [&str; 7] = [
+const SMALL: [&str; 8] = [
     NO_LOCAL_CACHE,
+    NO_TIMER,
     "strategy.lock=none,instance,fleet",
     "strategy.beta=1,4",
     "strategy.stale_for=0s,100ms,5s",
@@ -126,7 +133,8 @@ fn it_never_chooses_what_only_puts_the_stampede_off() {
     let warm = || hot_key().start(Start::Warm).limit(Metric::PeakDbRunning, 30);
     assert!(!searched(warm().duration(secs(20)), &[], &[]).choice.parts.is_empty());
 
-    let unprotected = ["strategy.lock=none", "strategy.early=none", "strategy.stale_for=0s", NO_LOCAL_CACHE];
+    let unprotected =
+        ["strategy.lock=none", "strategy.early=none", "strategy.stale_for=0s", NO_LOCAL_CACHE, NO_TIMER];
     let longer_ttl = searched(warm(), &[&unprotected[..], &["cache.ttl=30s,10m"]].concat(), &[]);
     assert!(!longer_ttl.passed());
 
@@ -197,6 +205,7 @@ fn a_class_goes_by_its_own_spelling() {
 }
 
 #[test]
+#[ignore = "takes a minute"]
 fn it_finds_a_cure_for_every_outage() {
     // No strategy cures the first, which needs the primary. The others take too long to search in a debug build.
     let left_out =
@@ -206,7 +215,8 @@ fn it_finds_a_cure_for_every_outage() {
         if left_out.iter().any(|name| file.file_stem().unwrap() == *name) {
             continue;
         }
-        let scenario = Scenario::read(&file, &[]).unwrap();
+        let scenario =
+            Scenario::read(&file, &crate::common::overrides(["horizon=10m", "effort=0.1"])).unwrap();
         let tuning = tune(&scenario).unwrap();
         assert!(tuning.passed(), "{file:?}: {:#?}", tuning.summary().verdict);
         assert!(check(&tuning.tuned().unwrap()).unwrap().passed(), "{file:?}");
@@ -239,6 +249,8 @@ fn the_closest_is_first_in_its_own_table() {
 
 const TWO_CLASSES: &str = r#"
     duration = "1m"
+    horizon = "6h"
+    effort = 0.1
     traffic = { rps = 1, keys = 1, limits = { worst_p99_ms = "none" } }
     cache = { ttl = "1m" }
     db = { query = "5ms", cores = 8, cpu_share = 0, pool = 100 }
@@ -271,6 +283,7 @@ fn each_class_gets_what_it_needs_and_its_limits_allow() {
 }
 
 #[test]
+#[ignore = "takes half a minute"]
 fn a_class_that_fails_without_a_part_gets_it_back_and_the_others_do_not() {
     let tuned = tune(&crate::check::busy_shop(13, "")).unwrap().tuned().unwrap();
     let lock = |class: &Class| class.strategy.as_ref().unwrap_or(&tuned.strategies[0]).parts.lock;

@@ -5,6 +5,8 @@ use crate::common::{Place, in_repository};
 use serde_json::Value;
 use stampede_sim::Scenario;
 
+const QUICK: &str = "--set horizon=2d --set effort=0.05";
+
 fn place(case: &str) -> Place {
     let text = std::fs::read(in_repository(&format!("tests/data/verdicts/{case}.toml"))).unwrap();
     Place::empty().with("case.toml", text)
@@ -13,7 +15,7 @@ fn place(case: &str) -> Place {
 /// What a verb prints, with single spaces.
 #[track_caller]
 fn said(place: &Place, words: &str, status: i32) -> String {
-    let done = place.run(&format!("{words} case.toml --csv-only --out out"), status);
+    let done = place.run(&format!("{words} case.toml {QUICK} --csv-only --out out"), status);
     format!("{} {}", done.out, done.err).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
@@ -76,14 +78,14 @@ fn rare_bursts_fail_on_every_seed() {
 }
 
 #[test]
-fn a_staged_failure_is_replayed_by_the_command_that_it_prints() {
+fn a_failure_is_replayed_by_the_command_that_it_prints() {
     let place = place("peak");
     let said = said(&place, "check --strategy naive", 1);
     let command =
-        said.split("in the results: stampede run ").nth(1).unwrap().split(" To pass").next().unwrap();
+        said.split("in the results: stampede run ").nth(1).unwrap().split(" A pass is").next().unwrap();
     let json =
         |words: &str, status| -> Value { serde_json::from_str(&place.run(words, status).out).unwrap() };
-    let checked = json("check case.toml --strategy naive --json --csv-only --out again", 1);
+    let checked = json(&format!("check case.toml {QUICK} --strategy naive --json --csv-only --out again"), 1);
     let replayed = json(&format!("run out/{command} --json --csv-only"), 0);
     let finding = &checked["strategies"][0]["limits"][0];
     assert_eq!((&finding["metric"], &finding["replay"]), (&"failed".into(), &"replay.toml".into()));

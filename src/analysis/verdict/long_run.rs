@@ -23,6 +23,8 @@ const FIRST_HORIZONS: f64 = 3.0;
 /// What is too close to call after so many fails. A system with more breaches could not pass by then.
 const MOST_HORIZONS: f64 = 11.0;
 const MOST_BREACHES: f64 = 5.0;
+/// This is asked after every batch, so the rate must be well over one before a few breaches settle it.
+const SURELY_TOO_OFTEN: f64 = 3.0;
 /// A failure is followed to about so many breaches, which give its rate within a third.
 const BREACHES_FOR_A_RATE: u32 = 30;
 /// A system that is still in breach so long after the last event does not recover.
@@ -120,7 +122,8 @@ impl<'a> LongRunner<'a> {
             has_failed |= trial.verdict.collapses() > 0
                 || f64::from(seen) > MOST_BREACHES
                 || (is_complete && account.total(Amount::Breaches).sum > MOST_BREACHES + 0.5)
-                || (self.effort.is_screening && rate.low > 1.0)
+                || rate.low > if self.effort.is_screening { 1.0 } else { SURELY_TOO_OFTEN }
+                    && (seen > 1 || self.effort.is_screening)
                 || (is_fair && budgets.iter().any(|share| share.low > 1.0));
             if has_failed {
                 let is_measured = is_complete || (seen >= BREACHES_FOR_A_RATE && is_fair);
@@ -373,7 +376,7 @@ impl<'a> LongRunner<'a> {
                 .has_tails()
                 .then(|| kept_keys.map(|(kept, all)| kept.unwrap_or(all)).sum()),
             events_in_full: self.sample.as_ref().map(Sample::events_seen).filter(|(_, all)| *all > 0),
-            breaches: self.long.breaches.max(sampled),
+            breaches: self.long.breaches + sampled,
             per_horizon: self.per_horizon(&account),
             causes,
             per_second,

@@ -1,0 +1,190 @@
+//! A verdict is a long run: systems whose truth is known from plain runs of many days, each on five seeds.
+
+use crate::check::hot_key;
+use crate::common::{assert_near, in_repository, overrides};
+use stampede_sim::Metric::{self, *};
+use stampede_sim::analysis::sweep::Vary;
+use stampede_sim::analysis::{Control, Decision, Part, Verdict, breakpoint_with, check_with};
+use stampede_sim::report::Report;
+use stampede_sim::{Override, Preset, Scenario, check, days, hours, mins, ms, secs, simulate, tune};
+
+/// A file of `tests/data/verdicts` with these changes. A file with no strategy of its own gets `naive`.
+fn on_five_seeds(case: &str, changes: &[&str]) -> impl Iterator<Item = Scenario> {
+    let file = in_repository(&format!("tests/data/verdicts/{case}.toml"));
+    let scenario = Scenario::read(file, &overrides(changes)).unwrap();
+    let scenario = scenario.with_strategies([scenario.strategies[0].clone()]);
+    (1..=5).map(move |seed| scenario.changed(&[Override::new("seed", seed)]).unwrap())
+}
+
+fn verdict(scenario: &Scenario) -> Verdict {
+    check(scenario).unwrap().verdicts.remove(0)
+}
+
+/// On each seed it fails on `metric`, and the interval of its rate meets the true range of breaches in a day.
+#[track_caller]
+fn assert_breaks(case: &str, changes: &[&str], metric: Metric, (least, most): (f64, f64)) {
+    for scenario in on_five_seeds(case, changes) {
+        let verdict = verdict(&scenario);
+        assert!(verdict.failed() && verdict.breaches().any(|it| it.metric == metric), "{case}: {verdict:?}");
+        let (rate, days) = (verdict.long_run.unwrap().per_horizon, scenario.horizon.as_secs() / 86_400.0);
+        assert!(rate.low / days <= most && rate.high / days >= least, "{case}: {rate:?}");
+    }
+}
+
+#[test]
+fn staleness_that_takes_hours_to_show_fails() {
+    assert_breaks("lagging-replica", &[], MaxStaleS, (13.0, 15.0));
+    // A copy outlives its value by over two minutes on some instance, at nearly every hourly expiry.
+    assert_breaks("copy-outlives", &[], MaxStaleS, (20.0, 24.0));
+}
+
+#[test]
+#[ignore = "takes half a minute"]
+fn recurring_events_are_followed_to_their_end_and_meet_each_other() {
+    assert_breaks("long-event", &[], Failed, (1.0, 1.0));
+    assert_breaks("after-a-lull", &[], WorstP99Ms, (0.9, 1.0));
+    assert_breaks("two-crons", &[], WorstP99Ms, (1.0, f64::INFINITY));
+}
+
+#[test]
+#[ignore = "takes half a minute"]
+fn what_breaks_a_few_times_a_day_fails_however_many_runs_are_asked_for() {
+    assert_breaks("quiet-key", &[], WorstP99Ms, (1.3, 2.2));
+    assert_breaks("few-connections", &["db.idle_timeout=0s"], Failed, (2.0, 4.0));
+    assert_breaks("few-connections", &[], Failed, (2.0, f64::INFINITY));
+    assert_breaks("more-runs", &[], WorstP99Ms, (2.0, 3.0));
+    assert_breaks("more-runs", &["runs=20"], WorstP99Ms, (2.0, 3.0));
+}
+
+#[test]
+#[ignore = "takes half a minute"]
+fn an_slo_holds_over_the_horizon_whatever_the_duration() {
+    for (case, failed_share) in [("slo-share", 0.000_093), ("slo-window", 0.000_56)] {
+        for scenario in on_five_seeds(case, &[]).chain(on_five_seeds(case, &["duration=1h"]).take(1)) {
+            let verdict = verdict(&scenario);
+            let finding = verdict.findings.iter().find(|it| it.metric == FailedShare).unwrap();
+            assert!(verdict.passed(), "{verdict:?}");
+            assert_near(finding.worst, failed_share, 0.03);
+            assert_near(finding.budget_share.unwrap().estimate, failed_share / 0.001, 0.03);
+            assert!(verdict.findings.iter().all(|it| it.metric != P99Ms || it.worst == 1.0));
+        }
+    }
+}
+
+#[test]
+fn a_key_that_expires_only_at_midnight_never_meets_the_peak() {
+    assert!(on_five_seeds("midnight", &[]).all(|scenario| verdict(&scenario).passed()));
+    let busy_at_midnight = on_five_seeds("midnight", &["traffic.daily.peak_at=0s", "runs=1"]).next().unwrap();
+    assert!(verdict(&busy_at_midnight).long_run.unwrap().per_horizon.estimate > 20.0);
+}
+
+#[test]
+fn pages_follow_the_curve_the_daily_cycle_and_the_bursts() {
+    assert!(on_five_seeds("page-on-a-curve", &["effort=0.01"]).all(|scenario| verdict(&scenario).failed()));
+    let pages = |traffic: &str| {
+        let text = format!(
+            "duration = '100s'\ntraffic = {{ {traffic} }}\ncache.ttl = '1h'\ndb = {{ query = '1ms', cores = 8, pool = 5 }}
+             page = [{{ name = 'article', rps = 1000, reads = {{ main = 1 }} }}]"
+        );
+        let scenario = Scenario::from_toml(&text).unwrap();
+        simulate(&scenario, &scenario.strategies[0], 1).unwrap().classes[1][Requests]
+    };
+    assert_near(pages("curve = [['0s', 2], ['100s', 10]]"), 300_000.0, 0.01);
+    assert_near(pages("daily = { swing = 0.5, peak_at = '0s' }"), 150_000.0, 0.01);
+    // The first burst is years away, and the calm rate makes up for it.
+    let calm = 1.0 / (1.0 + 9999.0 * 100.0 / (100.0 + 300.0 * 86_400.0));
+    assert_near(pages("bursts = { factor = 10000, length = '100s', gap = '300d' }"), 100_000.0 * calm, 0.01);
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn what_tune_answers_holds_for_two_months() {
+    for scenario in on_five_seeds("tuned-xfetch", &[]) {
+        let mut tuned = tune(&scenario).unwrap().tuned().unwrap();
+        (tuned.duration, tuned.seed) = (days(60), 77);
+        let run = simulate(&tuned, &tuned.strategies[0], 1).unwrap();
+        // Two breaches in two months are allowed, and chance may add three.
+        assert!(run.incidents.len() <= 5, "{:?}", tuned.strategies[0]);
+    }
+    for scenario in on_five_seeds("needs-precompute", &["horizon=3d"]) {
+        let tuning = tune(&scenario).unwrap();
+        assert!(tuning.passed() && tuning.choice.parts.contains(&Part::Timer));
+    }
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn a_breakpoint_passes_check_and_lies_within_the_interval_of_every_seed() {
+    let vary = Vary::finely("db.max_connections", "20", "1").unwrap();
+    let edge = |scenario: Scenario| {
+        let found = breakpoint_with(&scenario, Some(&vary), &Control::new()).unwrap().strategies.remove(0);
+        assert!(verdict(&scenario.changed(&[found.holds.clone().unwrap().change]).unwrap()).passed());
+        [found.surely_holds, found.holds, found.surely_breaks].map(|probe| probe.unwrap().value)
+    };
+    let edges: Vec<_> =
+        on_five_seeds("breakpoint-connections", &["db.idle_timeout=0s", "horizon=3h"]).map(edge).collect();
+    for [near, _, far] in &edges {
+        assert!(edges.iter().all(|[_, holds, _]| near >= holds && holds > far && *holds > 6.0), "{edges:?}");
+    }
+}
+
+/// Every flush makes somebody wait for a query.
+fn flushed(every: &str, limits: &str) -> Scenario {
+    let text = format!(
+        "duration = '1m'\ntraffic.rps = 5\ncache.ttl = '1h'\ndb = {{ query = '300ms', cores = 8, pool = 5 }}\napp.instances = 1
+         strategy = [{{ preset = 'swr' }}]\nevent = [{{ kind = 'flush', every = {every} }}]\nlimits = {{ {limits} }}"
+    );
+    Scenario::from_toml(&text).unwrap()
+}
+
+#[test]
+fn the_rate_of_an_event_decides_and_a_breach_makes_it_look_longer() {
+    let long_run = |every| verdict(&flushed(every, "max_ms = 100")).long_run.unwrap();
+    let (weekly, rare, close) = (long_run("'7d'"), long_run("'100d'"), long_run("'35d'"));
+    assert_eq!(
+        [weekly.decision, rare.decision, close.decision],
+        [Decision::Fail, Decision::Pass, Decision::Fail]
+    );
+    assert!((weekly.per_horizon.low..weekly.per_horizon.high).contains(&(30.0 / 7.0)));
+    assert!(rare.breaches > 0 && rare.looked > days(140) && rare.per_horizon.high <= 1.0);
+
+    let random = long_run("{ mean = '6h' }").per_horizon;
+    assert!(random.low < 120.0 * 1.1 && 120.0 < random.high * 1.1, "{random:?}");
+}
+
+#[test]
+fn a_count_holds_in_any_stretch_of_the_duration() {
+    // A flush costs about three queries and an expiry as many, so the ten of an hour need a long stretch.
+    let passes = |duration| {
+        let scenario = flushed("'6m'", "db_queries = 18");
+        verdict(&scenario.changed(&overrides([duration, "horizon=1d"])).unwrap()).passed()
+    };
+    assert_eq!(["duration=5m", "duration=1h"].map(passes), [true, false]);
+}
+
+#[test]
+fn work_that_runs_out_or_is_cancelled_decides_nothing() {
+    let guarded = hot_key().strategy(Preset::Singleflight).limit(WorstP99Ms, ms(500)).horizon(days(30));
+    let starved = check(&guarded.clone().with(|scenario| scenario.effort = 1e-3).build().unwrap()).unwrap();
+    assert!(starved.decision() == Decision::Undecided && !starved.passed() && starved.is_undecided());
+    let shown = starved.verdicts[0].long_run.as_ref().unwrap().shown();
+    assert!(
+        (mins(10)..days(1)).contains(&shown)
+            && starved.summary().verdict[1].contains("To go on, set `effort = 0.004`")
+    );
+
+    let control = Control::new();
+    control.cancel();
+    assert_eq!(check_with(&guarded.build().unwrap(), &control).unwrap().decision(), Decision::Undecided);
+}
+
+#[test]
+fn a_replay_shows_the_minutes_around_the_worst_breach() {
+    let scenario = on_five_seeds("quiet-key", &["horizon=3d"]).next().unwrap();
+    let checked = check(&scenario).unwrap();
+    let (finding, run) = (checked.verdicts[0].decisive(), checked.replay("mutex-swr").unwrap());
+    assert_eq!(run.classes[0][WorstP99Ms], finding.worst);
+    let (moment, times) = (finding.moment.unwrap(), Vec::from_iter(run.timeline.iter().map(|(at, _)| at)));
+    assert!(moment > hours(1) && times[0] >= moment - secs(61) && times[times.len() - 1] <= moment + mins(2));
+    assert!(!run.figures.collapsed() && run[Unfinished] == 0.0);
+}
