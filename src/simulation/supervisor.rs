@@ -17,6 +17,7 @@ const MOST_STEPS_IN_AN_INSTANT: u64 = 1 << 25;
 // A run's work is counted in steps of its loop, which take about 50 ns. These are the steps that other things cost.
 const WORK_OF_A_START: f64 = 2000.0;
 const WORK_OF_A_HOT_KEY: f64 = 4.0;
+const WORK_OF_A_QUERY: f64 = 8.0;
 const WORK_OF_A_DRAWN_READ: f64 = 0.5;
 const WORK_OF_A_WINDOW_FOR_EACH_KIND: f64 = 3.0;
 
@@ -72,6 +73,7 @@ impl<'a> Supervisor<'a> {
             + WORK_OF_A_HOT_KEY * hot_keys
             + WORK_OF_A_DRAWN_READ * (model.arrivals() * longest_page as u64) as f64
             + WORK_OF_A_WINDOW_FOR_EACH_KIND * (self.windows * plan.requests.len() as u64) as f64
+            + WORK_OF_A_QUERY * model.system.db.load().started as f64
             + self.steps as f64
     }
 

@@ -16,7 +16,7 @@ const RELOADS_PER_SECOND: [f64; 6] = [2.0, 1.0, 0.4, 0.1, 0.02, 0.0];
 /// Each piece has to set its keys up, however seldom they reload.
 const MOST_KEYS: u32 = 1 << 14;
 /// In steps of the simulation: a reload with the second that it falls into, and a read that comes during one.
-const WORK_OF_A_RELOAD: f64 = 10.0;
+const WORK_OF_A_RELOAD: f64 = 20.0;
 const WORK_OF_A_FOLLOWER: f64 = 4.0;
 /// A trace's rate is counted in spans of this length, or in so many if it is long.
 const SPAN_OF_A_RATE: Time = secs(10);
@@ -59,7 +59,7 @@ pub(super) fn versions(own: &Scenario, classes: &[Profile<'_>]) -> Vec<Version> 
         };
         let pace = classes.iter().zip(&kept_keys).map(work).sum();
         // It is no use to give up keys while the hottest one makes most of the work.
-        if pace < 0.75 * versions[versions.len() - 1].pace {
+        if pace < 0.9 * versions[versions.len() - 1].pace {
             versions.push(Version { kept_keys, is_full: false, has_events: true, pace });
         }
     }
@@ -67,6 +67,11 @@ pub(super) fn versions(own: &Scenario, classes: &[Profile<'_>]) -> Vec<Version> 
         versions.push(Version { is_full: false, has_events: false, ..versions[versions.len() - 1].clone() });
     }
     versions
+}
+
+/// About the work of one simulated second of the whole system.
+pub(super) fn full_pace(own: &Scenario) -> f64 {
+    versions(own, &Profile::all(own))[0].pace
 }
 
 /// How often a key with this share of its class is loaded, and how often an instance copies it.

@@ -1,5 +1,6 @@
 //! Judges what happens only once, such as a cold start or a drill, by running it hundreds of times.
 
+use super::lighter::full_pace;
 use super::long_run::NEVER_RECOVERS;
 use super::{Decision, Effort, Trial};
 use crate::analysis::{Profile, Runner};
@@ -81,7 +82,8 @@ impl Runner<'_> {
         for telling in tellings {
             let (longer, started) = (with_aftermath(&telling.scenario), trial.work);
             let least = if effort.is_screening { telling.least_runs.min(1) } else { telling.least_runs };
-            let (mut runs, mut broken) = (0, 0);
+            let is_affordable = || full_pace(&telling.scenario) * telling.scenario.duration.as_secs() < share;
+            let (most, mut runs, mut broken) = (if least > 0 || is_affordable() { most } else { 0 }, 0, 0);
             loop {
                 let is_wanted = match has_failed {
                     true => {
@@ -95,7 +97,11 @@ impl Runner<'_> {
                     break;
                 }
                 let (size, is_needed) = ((runs / 4).clamp(1, 8).min(most - runs), runs < least);
-                let left = if is_needed { (effort.work - trial.work).max(effort.work / 2.0) } else { share };
+                let left = if is_needed {
+                    (effort.work - trial.work).max(effort.work / 2.0).max(FOR_A_STORY * effort.scale)
+                } else {
+                    share
+                };
                 let run = |scenario: &Scenario, number, watch: Watch, left: f64| {
                     let goes_on = |pulse: &Pulse<'_>| {
                         let has_failed = allowed == 0 && pulse.incidents.iter().any(|it| it.is_breach());
