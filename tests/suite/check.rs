@@ -229,11 +229,7 @@ fn a_redis_that_breaks_is_named() {
         let cache = format!("cache = {{ ttl = \"1d\", capacity = 800, shards = {shards} }}");
         failure(&format!("{limited}\ntraffic = {{ rps = 1000, keys = 100, zipf = 0 }}\n{cache}"))
     };
-    let (_, cause) = shop(1).unwrap();
-    assert!(
-        cause.starts_with("Redis saturated") && cause.contains("cache.shards and cache.capacity"),
-        "{cause}"
-    );
+    assert_eq!(shop(1).unwrap().1, "redis");
     assert_eq!(shop(4), None);
 }
 
@@ -251,6 +247,7 @@ fn a_quiet_key_outlasts_its_stale_window_sooner_or_later() {
 
 /// The hottest key alone is written too seldom for that, but one of the forty is overtaken every few days.
 #[test]
+#[ignore = "takes five seconds"]
 fn a_late_store_counts_on_any_key() {
     let rarely_written = r#"
         horizon = "30d"

@@ -40,7 +40,7 @@ fn tune_leaves_a_tuned_file_only_if_something_passes_and_never_overwrites_its_in
     assert_eq!(Scenario::read(&tuned, &[]).unwrap().strategies.len(), 1);
     place.run("check out/tuned.toml", 0);
 
-    let hopeless = "--out out --set limits.worst_p99_ms=0.5 --vary strategy.lock=instance";
+    let hopeless = "--out out --set limits.worst_p99_ms=0.5 --vary strategy.lock=instance --vary strategy.local_ttl=none";
     place.run(&format!("tune out/tuned.toml {hopeless}"), 2);
     assert!(tuned.exists());
     place.run(&format!("tune shop.toml {hopeless}"), 1);

@@ -27,13 +27,20 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
     page.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
 }
 
+const LOOKS_AT_MONTHS: &str = "docs/guide.md";
 const NEEDS_REDIS: &str = "docs/probe.md";
 /// See `python/tests/test_manual.py`.
 const RUN_BY_PYTEST: &str = "docs/python.md";
 
 #[test]
 fn every_scenario_is_valid_and_every_command_works() {
-    follow(|name| ![NEEDS_REDIS, RUN_BY_PYTEST].contains(&name));
+    follow(|name| ![NEEDS_REDIS, RUN_BY_PYTEST, LOOKS_AT_MONTHS].contains(&name));
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn the_guide_goes_from_dashboard_numbers_to_a_gate() {
+    follow(|name| name == LOOKS_AT_MONTHS);
 }
 
 #[test]

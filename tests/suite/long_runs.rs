@@ -33,7 +33,8 @@ fn assert_breaks(case: &str, changes: &[&str], metric: Metric, (least, most): (f
 
 #[test]
 fn staleness_that_takes_hours_to_show_fails() {
-    assert_breaks("lagging-replica", &[], MaxStaleS, (13.0, 15.0));
+    // Of 17.3 writes a day, 98% meet a read within the lag, and 94% of those stand for five minutes.
+    assert_breaks("lagging-replica", &[], MaxStaleS, (14.0, 16.0));
     // A copy outlives its value by over two minutes on some instance, at nearly every hourly expiry.
     assert_breaks("copy-outlives", &[], MaxStaleS, (20.0, 24.0));
 }

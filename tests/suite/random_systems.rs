@@ -96,7 +96,7 @@ const STRATEGY: &[Line] = &[
     (
         0.1,
         Nothing,
-        "early = 'exponential'\nbeta = 2\ndelta = 'query' | early = 'window'\nearly_window = '20s'\nearly_chance = 0.1",
+        "early = 'exponential'\nbeta = 2\ndelta = 'query' | early = 'uniform'\nearly_window = '20s'\nearly_chance = 0.1",
     ),
     (0.15, Nothing, "stale_for = '1m' | stale_for = '100%'\nstale_copy = true\nrefresh = 'background'"),
     (0.05, Nothing, "soft_timeout = '30ms' | extend_for = '5s'"),
@@ -179,6 +179,7 @@ const LEFT_OUT: &[&str] = &[
     "from",
     "of",
     "around",
+    "class",
     "after",
     "misses",
     "refreshes",

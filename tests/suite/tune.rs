@@ -102,13 +102,13 @@ fn on_a_small_space_it_finds_what_trying_everything_finds() {
 }
 
 #[test]
-fn a_candidate_that_fails_rarely_is_refuted_by_the_fresh_runs() {
+fn a_candidate_that_fails_rarely_is_refuted_by_a_longer_look() {
     // No read refreshes early in e^(-15 × 0.2 × beta) of the expiries: 5% at beta 1, and 6 in a million at beta 4.
     let scenario =
         hot_key().rps(15).runs(1).limit(Metric::Stale, 0).limit(Metric::MaxMs, ms(20)).build().unwrap();
     let tuning = tune(&scenario).unwrap();
     assert!(tuning.passed() && tuning.choice.strategy.parts.beta >= 4.0);
-    assert!(tuning.tried.iter().any(|each| !each.confirmation.is_empty() && !each.passed()));
+    assert!(tuning.tried.iter().any(|each| each.parts == [Part::EarlyRefresh] && !each.passed()));
 }
 
 #[test]
@@ -265,7 +265,10 @@ const TWO_CLASSES: &str = r#"
 
 #[test]
 fn each_class_gets_what_it_needs_and_its_limits_allow() {
-    let tuning = tune(&Scenario::from_toml(TWO_CLASSES).unwrap()).unwrap();
+    let tuning = {
+        let search = Search { vary: vec![NO_TIMER.parse().unwrap()], ..Search::default() };
+        tune_with(&Scenario::from_toml(TWO_CLASSES).unwrap(), &search, &Default::default()).unwrap()
+    };
     let tuned = Scenario::from_toml(&tuning.tuned().unwrap().to_short_toml().unwrap()).unwrap();
     let parts = |class: usize| &tuned.classes[class].strategy.as_ref().unwrap_or(&tuned.strategies[0]).parts;
     let is_stale = |class| parts(class).stale_for != Time::ZERO.into();

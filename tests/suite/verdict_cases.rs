@@ -65,10 +65,10 @@ fn each_fails_for_its_true_reason() {
         ("few-workers", "breakpoint", 0, "Within the limits up to 3,"),
         ("false-tie", "run --strategy swr,mutex-swr", 0, "ms): mutex-swr. The database's queue stood"),
     ];
-    for (case, words, status, expected) in cases {
-        let said = said(&place(case), words, status);
-        assert!(said.contains(expected), "{case}, {words}: {said}");
-    }
+    let told = cases
+        .map(|(case, words, status, expected)| (case, words, said(&place(case), words, status), expected));
+    let wrong: Vec<_> = told.iter().filter(|(.., said, expected)| !said.contains(expected)).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]

@@ -4,14 +4,15 @@
 //! fixed, so the number of threads changes nothing.
 
 use super::calendar::Calendar;
-use super::ledger::{Account, Amount, Budget, Ledger};
+use super::ledger::{Account, Amount, Ledger};
 use super::lighter::{Version, versions};
+use super::reckoning::Reckoning;
 use super::sample::{Kind, Sample};
-use super::{Cause, Decision, Effort, Interval, LongRun, Trial};
+use super::{Decision, Effort, LongRun, Trial};
 use crate::analysis::{Profile, Runner};
 use crate::engine::{Time, mins, secs};
 use crate::error::Result;
-use crate::scenario::{At, Holds, Metric, Scenario};
+use crate::scenario::{At, Limit, Metric, Scenario, limits_in_force};
 use crate::simulation::{Pulse, RECOVERED_AFTER, Run, Watch};
 use rayon::prelude::*;
 use std::collections::VecDeque;
@@ -54,6 +55,7 @@ pub(super) struct LongRunner<'a> {
     own: &'a Scenario,
     effort: Effort,
     calendar: Calendar<'a>,
+    allowances: Vec<f64>,
     /// The one in use comes first. With it, the work and the time that it has had.
     versions: VecDeque<Version>,
     of_version: (f64, Time),
@@ -79,6 +81,7 @@ impl<'a> LongRunner<'a> {
             own,
             effort,
             calendar,
+            allowances: limits_in_force(own).iter().map(Limit::allowance).collect(),
             full_pace: versions[0].pace,
             versions: versions.into(),
             of_version: (0.0, Time::ZERO),
@@ -96,7 +99,6 @@ impl<'a> LongRunner<'a> {
     /// Adds its evidence and its decision to `trial`, even if it is cancelled.
     pub fn judge(mut self, trial: &mut Trial) -> Result<()> {
         let outcome = self.go_on(trial);
-        trial.pace = trial.pace.max(self.full_pace);
         self.report(trial, *outcome.as_ref().unwrap_or(&Decision::Undecided));
         outcome.map(drop)
     }
@@ -110,28 +112,27 @@ impl<'a> LongRunner<'a> {
             let is_complete = batch.is_empty();
             let is_cut_short = self.run(batch, trial)?;
             let is_out_of_work = is_cut_short || (self.work >= self.effort.work && self.long.pieces > 1);
-            let account = self.account();
-            let rate = self.per_horizon(&account);
-            let budgets: Vec<Interval> =
-                account.requests.keys().map(|it| self.share(&account, *it, trial)).collect();
-
-            let sampled: u32 = self.sample.iter().flat_map(Sample::ledgers).map(|it| it.breaches).sum();
-            let seen = self.long.breaches.max(sampled);
+            let reckoning = self.reckoning();
+            let (rate, budgets) = (reckoning.per_horizon(), reckoning.budgets());
+            let seen = self.long.breaches.max(self.sampled().map(|ledger| ledger.breaches).sum());
+            let is_too_often = match self.effort.is_screening {
+                true => rate.low > 1.0,
+                false => rate.low > SURELY_TOO_OFTEN && seen > 1,
+            };
             // Only once the lanes have all been looked at is an average known to be a fair one.
             let is_fair = is_complete || self.long.pieces >= LANES as u32;
             has_failed |= trial.verdict.collapses() > 0
+                || is_too_often
                 || f64::from(seen) > MOST_BREACHES
-                || (is_complete && account.total(Amount::Breaches).sum > MOST_BREACHES + 0.5)
-                || rate.low > if self.effort.is_screening { 1.0 } else { SURELY_TOO_OFTEN }
-                    && (seen > 1 || self.effort.is_screening)
-                || (is_fair && budgets.iter().any(|share| share.low > 1.0));
+                || (is_complete && reckoning.account.total(Amount::Breaches).sum > MOST_BREACHES + 0.5)
+                || (is_fair && budgets.iter().any(|(_, share)| share.low > 1.0));
             if has_failed {
                 let is_measured = is_complete || (seen >= BREACHES_FOR_A_RATE && is_fair);
                 let is_over = trial.verdict.collapses() > 0 || is_out_of_work;
                 if is_measured || is_over || self.work >= self.effort.after_failure {
                     return Ok(Decision::Fail);
                 }
-            } else if is_complete && rate.high <= 1.0 && budgets.iter().all(|share| share.high <= 1.0) {
+            } else if is_complete && rate.high <= 1.0 && budgets.iter().all(|(_, share)| share.high <= 1.0) {
                 return Ok(Decision::Pass);
             } else if is_out_of_work {
                 let is_bad = if self.effort.is_screening { rate.estimate > 1.0 } else { rate.low > 1.0 };
@@ -206,7 +207,7 @@ impl<'a> LongRunner<'a> {
     /// The sample and the lanes take turns, since either may find a failure. It is empty when both are done.
     fn next_batch(&mut self) -> Vec<Task> {
         let size = (self.pieces / 4).clamp(1, LARGEST_BATCH);
-        let sampled: f64 = self.sample.iter().flat_map(Sample::ledgers).map(|ledger| ledger.work).sum();
+        let sampled: f64 = self.sampled().map(|ledger| ledger.work).sum();
         let mut batch = Vec::new();
         if sampled <= self.long.work || self.lanes.is_empty() {
             batch.extend((0..size.min(2)).map_while(|_| self.next_of_sample()));
@@ -294,106 +295,37 @@ impl<'a> LongRunner<'a> {
         Ok(is_cut_short)
     }
 
-    /// The time that the account is of.
-    fn seconds(&self) -> f64 {
-        self.long.time.max(self.in_full).max(Time::TICK).as_secs()
+    fn reckoning(&self) -> Reckoning<'_> {
+        let (mut account, seconds) =
+            (Account::default(), self.long.time.max(self.in_full).max(Time::TICK).as_secs());
+        self.long.scale_into(&mut account, seconds);
+        let account =
+            self.sample.iter().fold(account, |account, sample| account.overruled_by(sample.account(seconds)));
+        Reckoning { own: self.own, account, seconds, allowances: &self.allowances }
     }
 
-    fn account(&self) -> Account {
-        let mut account = Account::default();
-        self.long.scale_into(&mut account, self.seconds());
-        self.sample
-            .iter()
-            .fold(account, |account, sample| account.overruled_by(sample.account(self.seconds())))
-    }
-
-    fn per_horizon(&self, account: &Account) -> Interval {
-        let factor = self.own.horizon.as_secs() / self.seconds();
-        account.total(Amount::Breaches).times(factor).interval(factor)
-    }
-
-    /// What a whole budget is, in bad requests. A budget of none is spent many times over by one.
-    fn size(account: &Account, budget: Budget, trial: &Trial) -> f64 {
-        (account.requests[&budget] * trial.verdict.findings[budget.0].bound.allowance()).max(1e-9)
-    }
-
-    fn share(&self, account: &Account, budget: Budget, trial: &Trial) -> Interval {
-        account
-            .total(Amount::Spent(budget))
-            .times(1.0 / LongRunner::size(account, budget, trial))
-            .interval(0.0)
+    fn sampled(&self) -> impl Iterator<Item = &Ledger> {
+        self.sample.iter().flat_map(Sample::ledgers)
     }
 
     fn report(&self, trial: &mut Trial, decision: Decision) {
-        let (own, account) = (self.own, self.account());
-        let name =
-            |class: Option<usize>| class.and_then(|class| own.request_names().nth(class)).map(String::from);
-        // Of each limit, the class that has spent most of its budget counts.
-        let mut tightest: Vec<(Budget, Interval)> = Vec::new();
-        for budget in account.requests.keys() {
-            let share = self.share(&account, *budget, trial);
-            tightest.retain(|(other, its)| other.0 != budget.0 || its.high >= share.high);
-            tightest
-                .extend(tightest.iter().all(|(other, _)| other.0 != budget.0).then_some((*budget, share)));
-        }
-        let spent_by = |origin, budget: Budget| {
-            let total = account.totals.get(&(origin, Amount::Spent(budget)));
-            total.map_or(0.0, |total| total.sum / LongRunner::size(&account, budget, trial))
-        };
-        let mut origins: Vec<_> = account.totals.keys().map(|(origin, _)| origin).collect();
-        origins.dedup();
-        let cause = |origin: &(String, Option<usize>)| {
-            let factor = own.horizon.as_secs() / self.seconds();
-            let sum = |amount| account.totals.get(&(origin.clone(), amount)).map_or(0.0, |total| total.sum);
-            Cause {
-                cause: origin.0.clone(),
-                class: name(origin.1),
-                count: sum(Amount::Incidents),
-                longest: account.longest.get(origin).copied().unwrap_or_default(),
-                failed: sum(Amount::Failed),
-                per_horizon: sum(Amount::Incidents) * factor,
-                breaches_per_horizon: sum(Amount::Breaches) * factor,
-                budget_share: tightest
-                    .iter()
-                    .map(|(budget, _)| spent_by(origin.clone(), *budget))
-                    .reduce(f64::max),
-            }
-        };
-        let mut causes: Vec<Cause> = origins.into_iter().map(cause).collect();
-        let weight = |it: &Cause| it.breaches_per_horizon + it.budget_share.unwrap_or(0.0);
-        causes.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
-
-        let mut per_second = account.counts.clone();
-        Metric::ALL.iter().for_each(|metric| per_second[*metric] /= self.seconds());
-        let sampled: u32 = self.sample.iter().flat_map(Sample::ledgers).map(|it| it.breaches).sum();
-        let kept_keys = self.versions[0].kept_keys.iter().zip(own.key_counts());
+        let (reckoning, version) = (self.reckoning(), &self.versions[0]);
+        let kept_keys =
+            version.kept_keys.iter().zip(self.own.key_counts()).map(|(kept, all)| kept.unwrap_or(all));
+        reckoning.fill_in(&mut trial.verdict.findings, decision == Decision::Fail);
         trial.verdict.long_run = Some(LongRun {
             decision,
-            horizon: own.horizon,
-            looked: Time::from_secs(self.seconds()),
+            horizon: self.own.horizon,
+            looked: Time::from_secs(reckoning.seconds),
             in_full: self.in_full,
-            keys_throughout: self.versions[0]
-                .has_tails()
-                .then(|| kept_keys.map(|(kept, all)| kept.unwrap_or(all)).sum()),
+            keys_throughout: version.has_tails().then(|| kept_keys.sum()),
             events_in_full: self.sample.as_ref().map(Sample::events_seen).filter(|(_, all)| *all > 0),
-            breaches: self.long.breaches + sampled,
-            per_horizon: self.per_horizon(&account),
-            causes,
-            per_second,
+            breaches: self.sampled().chain([&self.long]).map(|ledger| ledger.breaches).sum(),
+            per_horizon: reckoning.per_horizon(),
+            causes: reckoning.causes(),
+            per_second: reckoning.per_second(),
         });
-        for (budget, share) in tightest {
-            let finding = &mut trial.verdict.findings[budget.0];
-            debug_assert_eq!(finding.metric.holds(), Holds::OnAverage);
-            finding.budget_share = Some(share);
-            if finding.broken_runs == 0 {
-                let mean = account.total(Amount::Spent(budget)).sum / account.requests[&budget].max(1.0);
-                finding.worst =
-                    finding.metric.quantile().map_or(mean, |share| account.quantile(budget, share));
-                finding.class = name(budget.1);
-                finding.broken = u32::from(decision == Decision::Fail && share.estimate > 1.0);
-            }
-        }
-        trial.work += self.work;
+        (trial.work, trial.pace) = (trial.work + self.work, trial.pace.max(self.full_pace));
     }
 }
 

@@ -9,6 +9,7 @@ mod interval;
 mod ledger;
 mod lighter;
 mod long_run;
+mod reckoning;
 mod sample;
 mod story;
 mod trial;

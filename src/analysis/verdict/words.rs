@@ -35,7 +35,7 @@ fn unit_for(per_horizon: f64, horizon: Time) -> (f64, &'static str) {
 /// `twice a day`, `14 times an hour`.
 pub(crate) fn frequency(per_horizon: f64, horizon: Time) -> String {
     let (horizons, unit) = unit_for(per_horizon, horizon);
-    match roughly(per_horizon * horizons) {
+    match roughly(per_horizon * horizons).max(f64::from(per_horizon * horizons >= 0.95)) {
         1.0 => format!("once {unit}"),
         2.0 => format!("twice {unit}"),
         times => format!("{} times {unit}", number(times)),
@@ -77,12 +77,15 @@ impl LongRun {
         let events = self.events_in_full.map_or(String::new(), |(seen, all)| {
             format!(", in {} of the {} with events", number(seen.into()), count(all, "period"))
         });
-        let keys = self.keys_throughout.map_or(String::new(), |keys| {
-            format!(
-                " For the rest, its {} ran beside a steady load from the others.",
-                count(keys, "hottest key")
-            )
-        });
+        let keys = match self.keys_throughout {
+            None => String::new(),
+            Some(0) => " Its keys reload too often for any to be simulated for longer.".into(),
+            Some(1) => " For the rest, its hottest key ran beside a steady load from the others.".into(),
+            Some(keys) => format!(
+                " For the rest, its {} hottest keys ran beside a steady load from the others.",
+                number(keys.into())
+            ),
+        };
         (self.in_full < self.looked).then(|| format!("{whole}{events}.{keys}"))
     }
 }
@@ -143,17 +146,18 @@ impl Verdict {
     pub(crate) fn evidence(&self, own: &Scenario) -> String {
         let mut sentences = Vec::new();
         let story = match self.runs - self.kept {
-            0 => format!("What happens once kept the limits in {}.", count(self.runs, "run")),
+            0 => format!("As written, it kept the limits in {}.", count(self.runs, "run")),
             broken => format!(
-                "What happens once broke a limit in {} of {}.",
+                "As written, it broke a limit in {} of {}.",
                 number(broken.into()),
                 count(self.runs, "run")
             ),
         };
         sentences.extend((self.runs > 0).then_some(story));
         if let Some(long_run) = &self.long_run {
-            let lead = if self.runs > 0 { "Apart from that: " } else { "" };
-            sentences.push(format!("{lead}{}", long_run.evidence()));
+            let evidence = long_run.evidence();
+            let aside = || format!("Left running: {}{}", evidence[..1].to_lowercase(), &evidence[1..]);
+            sentences.push(if self.runs > 0 { aside() } else { evidence.clone() });
             sentences.extend(long_run.coverage());
             let is_plain = long_run.per_horizon.estimate > 1.0
                 || self.breaches().any(|it| it.budget_share.is_some() || it.metric == Metric::Collapsed);

@@ -16,8 +16,12 @@ impl Drill {
         let mut replays = Replays::default();
         for each in &self.exercises {
             let stem = format!("drill-{}", each.trouble);
-            replays.add(&stem, each.scenario.clone());
-            each.trials.iter().for_each(|trial| replays.add_breaches(&stem, &trial.verdict));
+            let mut broken =
+                each.trials.iter().flat_map(|trial| Replays::of_breaches(&trial.verdict)).peekable();
+            let unbroken = broken.peek().is_none().then(|| each.scenario.clone());
+            for scenario in broken.chain(unbroken) {
+                replays.add(&stem, scenario.with_strategies(self.scenario.strategies.clone()));
+            }
         }
         replays
     }

@@ -24,8 +24,13 @@ impl Replays {
     }
 
     pub fn add_breaches(&mut self, stem: &str, verdict: &Verdict) {
+        Replays::of_breaches(verdict).for_each(|scenario| self.add(stem, scenario));
+    }
+
+    /// The decisive one first.
+    pub fn of_breaches(verdict: &Verdict) -> impl Iterator<Item = Scenario> {
         let breaches = [verdict.decisive()].into_iter().chain(verdict.breaches()).filter(|it| it.broken > 0);
-        breaches.filter_map(Finding::replay).for_each(|scenario| self.add(stem, scenario));
+        breaches.filter_map(Finding::replay)
     }
 
     /// A file with several strategies will do for any of them.
