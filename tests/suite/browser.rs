@@ -76,7 +76,8 @@ fn every_verb_s_page_reads_well_and_reproduces_itself() {
     let strategies = presets.map(|preset| format!("[[strategy]]\npreset = '{preset}'\n")).concat();
     let named = format!("[[strategy]]\npreset = 'mutex-swr'\nname = \"{NAME}\"\n");
     let sale = stampede_sim::Scenario::FLASH_SALE.replace("rps = 10000", "rps = 500").replace("5000", "200");
-    let place = Place::empty().with("sale.toml", format!("runs = 2\n{sale}{strategies}{named}"));
+    let place =
+        Place::empty().with("sale.toml", format!("runs = 2\nhorizon = '10m'\n{sale}{strategies}{named}"));
 
     let verbs = [
         ("run", 0),
