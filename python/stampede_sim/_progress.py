@@ -1,5 +1,6 @@
 """Showing how far long work has come."""
 
+import importlib
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,26 +26,42 @@ Listener = Callable[[Progress], object]
 @contextmanager
 def listener(choice: bool | Listener | None) -> Iterator[Listener]:
     """What to call with each report of progress. By default, a bar shows only where a person is watching."""
-    if choice is None:
-        choice = "ipykernel" in sys.modules or sys.stderr.isatty()
     if callable(choice):
         yield choice
         return
-    is_drawn = False
-
-    def draw(progress: Progress) -> None:
-        nonlocal is_drawn
-        is_drawn = True
-        bar = "" if progress.share is None else f"[{'#' * round(progress.share * BAR_WIDTH):{BAR_WIDTH}}] "
-        _replace_line(bar + progress.text)
-
+    is_in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    if choice is None:
+        choice = is_in_notebook or sys.stderr.isatty()
+    if not choice:
+        yield lambda _: None
+        return
+    show = _notebook_line() if is_in_notebook else _terminal_line
     try:
-        yield draw if choice else lambda _: None
+        yield lambda progress: show(_with_bar(progress))
     finally:
-        if is_drawn:
-            _replace_line("")
+        show("")
 
 
-def _replace_line(text: str) -> None:
-    # Terminals and notebooks both go back to the start of the line at a carriage return.
+def _with_bar(progress: Progress) -> str:
+    if progress.share is None:
+        return progress.text
+    return f"[{'#' * round(progress.share * BAR_WIDTH):{BAR_WIDTH}}] {progress.text}"
+
+
+def _terminal_line(text: str) -> None:
+    """Writes over the line that the cursor is on."""
     print(f"\r{text:{LINE_WIDTH}.{LINE_WIDTH}}", end="" if text else "\r", file=sys.stderr, flush=True)
+
+
+def _notebook_line() -> Callable[[str], object]:
+    """Gives a function that replaces the text of one output of the cell. Quick work adds no output."""
+    ipython, output = importlib.import_module("IPython.display"), None
+
+    def show(text: str) -> None:
+        nonlocal output
+        if output:
+            output.update({"text/plain": text}, raw=True)
+        elif text:
+            output = ipython.display({"text/plain": text}, raw=True, display_id=True)
+
+    return show

@@ -73,7 +73,8 @@ class Result:
             f'src="data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}">'
             for svg in sorted(charts, key=lambda svg: page.find(_title(svg)))
         ]
-        return f'<pre style="white-space: pre-wrap">{html.escape(self.message)}</pre>' + "".join(images)
+        style = "font-family: monospace; white-space: pre-wrap; word-break: normal"
+        return f'<pre style="{style}">{html.escape(self.message)}</pre>' + "".join(images)
 
 
 def _title(svg: str) -> str:
