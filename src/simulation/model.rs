@@ -69,6 +69,7 @@ impl<'a> Model<'a> {
         let client = Client::new(self.system.now(), kind, 0);
         self.system.recorder.note_arrival(&client);
         self.system.recorder.note_page_arrival(&client);
+        self.system.redis.keys(self.system.releases.oldest()).prefetch(wanted.iter().map(|read| read.item));
         self.attempts.begin_page(&mut self.system, &mut self.reads, client, instance, wanted);
     }
 

@@ -30,9 +30,25 @@ impl Band {
 #[derive(Clone)]
 pub(crate) struct Popularity {
     bands: Vec<Band>,
+    /// For each [`bucket`] of ranks, the first band that reaches into it. A search would cost a tenth of a miss.
+    first_bands: Vec<u32>,
+}
+
+/// Rises with the rank, by 256 each time that doubles. It is the top of the rank's bits as a float.
+#[inline]
+fn bucket(rank: u32) -> usize {
+    (((f64::from(rank) + 1.0).to_bits() - 1f64.to_bits()) >> 44) as usize
 }
 
 impl Popularity {
+    fn of(bands: Vec<Band>) -> Self {
+        let mut first_bands = Vec::new();
+        for (number, band) in (0..).zip(&bands).filter(|(_, band)| !band.ranks.is_empty()) {
+            first_bands.resize(bucket(band.ranks.end - 1) + 1, number);
+        }
+        Popularity { bands, first_bands }
+    }
+
     pub fn zipf(keys: u32, exponent: f64) -> Self {
         Popularity::zipf_below(&[], keys, exponent)
     }
@@ -54,12 +70,12 @@ impl Popularity {
             libm::pow(f64::from(ranks.start + ranks.end + 1) / f64::from(2 * first + 2), -exponent)
         };
         bands.extend(Popularity::bands(first..keys, 1.0 - above, weight));
-        Popularity { bands }.with_past(|_, share| share)
+        Popularity::of(bands).with_past(|_, share| share)
     }
 
     /// `mean_weight` gives the mean weight of a range of ranks, and must not rise with rank.
     pub fn weighted(keys: u32, mean_weight: impl Fn(Range<u32>) -> f64) -> Self {
-        Popularity { bands: Popularity::bands(0..keys, 1.0, mean_weight) }.with_past(|_, share| share)
+        Popularity::of(Popularity::bands(0..keys, 1.0, mean_weight)).with_past(|_, share| share)
     }
 
     fn bands(all: Range<u32>, share: f64, mean_weight: impl Fn(Range<u32>) -> f64) -> Vec<Band> {
@@ -91,7 +107,7 @@ impl Popularity {
         let band = |ranks, share_each| Band { ranks, share_each, past_each: share_each };
         self.bands
             .extend([band(hottest..hottest + 1, share), band(hottest + 1..hottest + 1 + MISSING_KEYS, 0.0)]);
-        self
+        Popularity::of(self.bands)
     }
 
     /// The Zipf exponent that gives the hottest of `keys` this share.
@@ -117,7 +133,11 @@ impl Popularity {
     }
 
     fn band(&self, rank: u32) -> &Band {
-        &self.bands[self.bands.partition_point(|band| band.ranks.end <= rank)]
+        let mut number = self.first_bands[bucket(rank)] as usize;
+        while self.bands[number].ranks.end <= rank {
+            number += 1;
+        }
+        &self.bands[number]
     }
 
     /// The share of each key, hottest first.
@@ -166,6 +186,12 @@ mod tests {
             let error = share * harmonic * f64::from(rank) - 1.0;
             assert!(error.abs() < if rank <= 512 { 1e-6 } else { 0.002 }, "rank {rank}: {error}");
         }
+    }
+
+    #[test]
+    fn finds_the_share_of_every_rank() {
+        let popularity = Popularity::zipf_below(&[(1, 0.1), (700, 0.5), (701, 0.5001)], 50_000, 0.8);
+        assert!((0..).zip(popularity.shares()).all(|(rank, share)| popularity.share(rank) == share));
     }
 
     #[test]

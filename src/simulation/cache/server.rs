@@ -124,6 +124,7 @@ impl<'a> Server<'a> {
     ) -> (Delivery, bool) {
         let (now, cache) = (agenda.now(), &self.plan.scenario.cache);
         self.commands += 1;
+        let item = if cache.shards > 1 { self.plan.class(item).placed(item, self.commands) } else { item };
         let in_a_round_trip = now + cache.round_trip;
         let (runs_at, reply_at, is_silent) = match &mut self.shards {
             _ if self.outage.is_some() => (None, in_a_round_trip, true),

@@ -78,6 +78,14 @@ impl<'a> ClassPlan<'a> {
         self.tail.map_or(self.popularity.keys(), |tail| tail.after)
     }
 
+    /// The key that decides the shard of a command about `item`. The key that stands for a tail is on all shards, so
+    /// each command about it goes by its own `number`.
+    #[inline]
+    pub fn placed(&self, item: Item, number: u64) -> Item {
+        let is_whole_tail = self.tail.is_some_and(|tail| tail.after == item.rank);
+        Item { rank: if is_whole_tail { number as u32 } else { item.rank }, ..item }
+    }
+
     /// The writes per second, before the run, of the key with this rank and share of the traffic.
     pub fn past_writes(&self, rank: u32, share: f64) -> f64 {
         self.writes.rps_at(Time::ZERO) * share + self.recorded_writes.get(&rank).unwrap_or(&0.0)

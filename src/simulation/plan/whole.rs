@@ -14,6 +14,9 @@ pub struct Plan<'a> {
     pub strategy: &'a Contender,
     pub run: u32,
     pub streams: Streams,
+    /// Two of its branches, from which millions of keys draw their past and that of their copies.
+    pub start_streams: Streams,
+    pub copy_streams: Streams,
     pub classes: Vec<ClassPlan<'a>>,
     /// One for each class, and then one for each page.
     pub requests: Vec<RequestPlan>,
@@ -58,6 +61,8 @@ impl<'a> Plan<'a> {
         });
         let redis_lag = losses.max().unwrap_or_default();
         Ok(Plan {
+            start_streams: streams.named("start"),
+            copy_streams: streams.named("copies"),
             scenario,
             strategy,
             run,

@@ -134,7 +134,10 @@ impl<'a> Fluid<'a> {
             let loads = self.hits.iter().filter(|load| self.is_bearable(**load) == are_bearable);
             loads.map(|load| load.reads).sum::<f64>()
         };
-        self.holds = self.hits.iter().all(|load| self.is_bearable(*load)) || reads(false) < reads(true);
+        // The key that stands for a tail is on the busy shards too.
+        let has_tail = self.plan.classes.iter().any(|class| class.tail.is_some());
+        self.holds =
+            self.hits.iter().all(|load| self.is_bearable(*load)) || (reads(false) < reads(true) && !has_tail);
         let Some(shards) = system.redis.shards() else { return };
         let mut has_changed = false;
         for (shard, load) in self.hits.iter().enumerate() {

@@ -49,7 +49,7 @@ impl Footprint {
         for (number, reads) in &request.reads {
             let class = &plan.classes[usize::from(*number)];
             let Some(shards) = shards.filter(|_| !class.is_local() && class.rules.stores()) else { continue };
-            let placed = if count > 1 { KEYS_PLACED } else { 0 };
+            let placed = if count > 1 { KEYS_PLACED.min(class.simulated_keys()) } else { 0 };
             let mut shares = vec![class.popularity.share_of(placed..u32::MAX) / count as f64; count];
             for (rank, share) in (0..placed).zip(class.popularity.shares()) {
                 shares[shards.shard_of(Item { class: *number, rank })] += share;

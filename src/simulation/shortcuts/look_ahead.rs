@@ -54,9 +54,9 @@ pub fn take_hits(system: &mut System<'_>, horizon: Time, counted: Counted) -> Ta
             let item = Item { class: number, rank: arrival.rank };
             if let Counted::WhereCalm { requests, .. } = counted
                 && (workers.are_short_on(releases.instance_for(plan.streams, requests + nth))
-                    || shards
-                        .as_ref()
-                        .is_some_and(|shards| !shards.is_calm(shards.shard_of(item), arrival.at)))
+                    || shards.as_ref().is_some_and(|shards| {
+                        !shards.is_calm(shards.shard_of(class.placed(item, requests + nth)), arrival.at)
+                    }))
             {
                 bound = 1.0;
                 return false;
@@ -72,10 +72,10 @@ pub fn take_hits(system: &mut System<'_>, horizon: Time, counted: Counted) -> Ta
                 bound = class.chance(&value, known_until - Time::TICK);
             }
             let is_plain = bound == 0.0 || uniform(coins) >= bound;
-            if let (Counted::WhereCalm { is_flowing: false, .. }, Some(shards), true) =
+            if let (Counted::WhereCalm { requests, is_flowing: false }, Some(shards), true) =
                 (counted, &mut shards, is_plain)
             {
-                shards.occupy(shards.shard_of(item), arrival.at, class.weight);
+                shards.occupy(shards.shard_of(class.placed(item, requests + nth)), arrival.at, class.weight);
             }
             is_plain
         });

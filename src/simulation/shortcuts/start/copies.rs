@@ -24,7 +24,7 @@ impl<'a> Copies<'a> {
     pub fn of(plan: &'a Plan<'a>, item: Item, instance: u32) -> Self {
         let (class, instances) = (plan.class(item), f64::from(plan.scenario.app.instance_count()));
         let share = class.popularity.past_share(item.rank);
-        let rng = plan.streams.named("copies").branch(item.number()).branch(instance.into()).rng();
+        let rng = plan.copy_streams.branch(item.number()).branch(instance.into()).rng();
         Copies {
             class,
             instances,

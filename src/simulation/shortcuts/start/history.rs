@@ -65,7 +65,7 @@ impl<'a> History<'a> {
     /// Without Redis, a key has a history of its own on each instance.
     pub fn on_instance(plan: &'a Plan<'a>, item: Item, instance: u32) -> Self {
         let class = plan.class(item);
-        let rng = plan.streams.named("start").branch(item.number() ^ u64::from(instance) << 40).rng();
+        let rng = plan.start_streams.branch(item.number() ^ u64::from(instance) << 40).rng();
         let caches = if class.rules.parts.shared { 1 } else { plan.scenario.app.instance_count() };
         let share = class.popularity.past_share(item.rank);
         let (reads, writes) =
