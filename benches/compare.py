@@ -61,10 +61,10 @@ class Workload:
 
 
 ZIPF = Workload(
-    "A million Zipf keys", "naive", 5, 900, rps=100_000, keys=1_000_000, ttl_s=300, query_ms=5, pool=2000
+    "A million Zipf keys", "naive", 6, 900, rps=100_000, keys=1_000_000, ttl_s=300, query_ms=5, pool=2000
 )
 WORKLOADS = [
-    Workload("Hot key", "naive", 40),
+    Workload("Hot key", "naive", 35),
     Workload("Hot key", "xfetch", 1500),
     ZIPF,
     replace(ZIPF, strategy="xfetch"),

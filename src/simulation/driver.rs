@@ -75,3 +75,46 @@ fn drive<'a, T>(
     }
     borrowed.model.system.agenda.fault.take().map_or_else(|| Ok(result(&mut borrowed)), Err)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOT_KEY: &str = r#"
+        duration = "10m"
+        traffic = { rps = 10000 }
+        cache = { ttl = "1m" }
+        db = { query = "200ms", cores = 64, pool = 10 }
+        app = { instances = 5 }
+        strategy = [{ preset = "mutex-swr" }]
+    "#;
+
+    /// The steps that a run takes beyond those of one that has next to no traffic.
+    fn steps(changes: &str) -> f64 {
+        let work = |changes: &str| {
+            let changes: Vec<_> = changes.split_whitespace().map(|change| change.parse().unwrap()).collect();
+            let scenario = Scenario::from_toml(HOT_KEY).unwrap().changed(&changes).unwrap();
+            simulate(&scenario, &scenario.strategies[0], 1).unwrap().work
+        };
+        work(changes) - work("traffic.rps=0.001")
+    }
+
+    /// Each of these has six million reads, and 20,000 of them come during a reload. A generated read takes at
+    /// least one step, and a loser four.
+    #[test]
+    fn a_hot_key_stays_cheap_with_few_workers_losers_and_written_pages() {
+        let page = "traffic.rps=0 traffic.write_rps=0.01 traffic.on_write=update \
+            page=[{name='home',rps=5000,reads={main=2},order='serial'}] event=[{at='1m',kind='write'}]";
+        for changes in ["", "strategy.preset=rails", "strategy.preset=nextjs", "app.workers=8", page] {
+            assert!(steps(changes) < 20_000.0, "{} steps with {changes}", steps(changes));
+        }
+    }
+
+    #[test]
+    fn a_busy_shard_has_only_its_own_reads_generated() {
+        let beside = |weight| {
+            steps(&format!("cache.shards=16 class=[{{name='big',rps=100,weight={weight},ttl='1d'}}]"))
+        };
+        assert!((60_000.0..600_000.0).contains(&(beside(500) - beside(1))), "{}", beside(500));
+    }
+}

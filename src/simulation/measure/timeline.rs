@@ -146,6 +146,10 @@ pub(super) struct Canvas {
     failures: BTreeMap<Time, u64>,
     /// Until when the means have the queues' lengths.
     queues_until: Time,
+    /// The queues' lengths times the nanoseconds that they lasted, as far as the levels lack them. They all
+    /// belong to the bucket that ends at `queue_sums_end`.
+    queue_sums: [f64; 3],
+    queue_sums_end: Time,
 }
 
 impl Canvas {
@@ -157,6 +161,8 @@ impl Canvas {
             marks_by_class: Vec::new(),
             failures: BTreeMap::new(),
             queues_until: span.start,
+            queue_sums: [0.0; 3],
+            queue_sums_end: span.start,
         }
     }
 
@@ -204,12 +210,28 @@ impl Canvas {
     /// From the last call until `now`, so many queries ran, loads waited for a connection, and requests waited in the app.
     #[inline]
     pub fn note_queues(&mut self, now: Time, lengths: [u32; 3]) {
-        if self.timeline.step >= WIDE {
-            let since = std::mem::replace(&mut self.queues_until, now);
-            self.add_to_means(since..now, |level, seconds| {
-                level.db_running += f64::from(lengths[0]) * seconds;
-                level.pool_waiting += f64::from(lengths[1]) * seconds;
-                level.app_waiting += f64::from(lengths[2]) * seconds;
+        if self.timeline.step < WIDE {
+            return;
+        }
+        let since = std::mem::replace(&mut self.queues_until, now);
+        if now < self.queue_sums_end {
+            let nanos = (now - since).as_nanos() as f64;
+            (0..3).for_each(|queue| self.queue_sums[queue] += f64::from(lengths[queue]) * nanos);
+        } else {
+            self.settle_queues(since..now, lengths);
+        }
+    }
+
+    /// Adds to the levels the sums so far, and queues of these `lengths` for the `span` that follows them.
+    #[cold]
+    fn settle_queues(&mut self, span: Range<Time>, lengths: [u32; 3]) {
+        let earlier = (span.start..span.start + Time::TICK, std::mem::take(&mut self.queue_sums));
+        self.queue_sums_end = self.bucket_end(span.end).min(self.end.max(span.end));
+        for (span, [running, in_pools, in_app]) in [earlier, (span, lengths.map(f64::from))] {
+            self.add_to_means(span, |level, seconds| {
+                level.db_running += running * seconds;
+                level.pool_waiting += in_pools * seconds;
+                level.app_waiting += in_app * seconds;
             });
         }
     }
@@ -265,6 +287,7 @@ impl Canvas {
     }
 
     pub fn finish(&mut self, end: Time) -> Timeline {
+        self.settle_queues(self.queues_until..self.queues_until, [0; 3]);
         self.paint(self.timeline.start..end, &Bucket::default());
         self.close_seconds(0, self.timeline.end());
         if self.timeline.step >= WIDE {

@@ -48,6 +48,11 @@ impl RequestPlan {
         self.reads.iter().flat_map(|(class, count)| std::iter::repeat_n(*class, *count as usize))
     }
 
+    /// What it costs, in reads a second, to generate its reads of this class. Each brings its whole request along.
+    pub fn cost_of_reading(&self, class: u8) -> f64 {
+        self.mean_rps * (self.classes().filter(|own| *own == class).count() * self.classes().count()) as f64
+    }
+
     /// How long its reads take if all are plain hits.
     pub fn read_time(&self, classes: &[ClassPlan<'_>]) -> Time {
         self.reads.iter().fold(Time::ZERO, |sum, (class, count)| {

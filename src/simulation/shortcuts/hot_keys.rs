@@ -19,8 +19,9 @@ use crate::strategy::{Key, Value};
 use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
 
-/// A key whose wrong value may soon be worth counting is looked at again after so many reads.
-pub(super) const READS_BETWEEN_LOOKS: f64 = 8.0;
+/// A key whose wrong value may soon be worth counting is looked at again after so many reads. Those of a page count with
+/// all the page's other reads.
+pub(super) const READS_BETWEEN_LOOKS: f64 = 6.0;
 
 /// A hot key in one stream.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -291,6 +292,7 @@ impl<'a> HotKeys<'a> {
     #[inline(never)]
     pub(super) fn next_reads(&self, unit: Unit, now: Time, reads: f64) -> Stretch {
         let stream = &self.streams[usize::from(unit.stream)];
+        let reads = (reads / self.plan.request(stream.kind).classes().count() as f64).max(1.0);
         let end =
             self.plan.request(stream.kind).rate.time_of(now, reads / (self.key(unit).share * stream.scale()));
         Stretch { bound: 1.0, end: end.max(now + Time::TICK) }

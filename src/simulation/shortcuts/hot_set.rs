@@ -50,7 +50,7 @@ fn may_be_skipped(plan: &Plan<'_>, kind: usize) -> bool {
 pub fn lead(plan: &Plan<'_>, request: &RequestPlan) -> Time {
     let class = |number: u8| &plan.classes[usize::from(number)];
     let Some(last) = request.classes().last().filter(|_| request.is_serial) else { return Time::ZERO };
-    let of_losers = request.reads.iter().filter(|(number, _)| keys_with_losers(plan, class(*number)) > 0);
+    let of_losers = request.reads.iter().filter(|(number, _)| keys_with_losers(plan, *number) > 0);
     let unhindered = request.read_time(&plan.classes) - class(last).hit_latency();
     of_losers.fold(unhindered, |lead, (number, count)| {
         lead + class(*number).hit_latency() * (MOST_COMMANDS - 1) * i64::from(*count)
@@ -70,14 +70,9 @@ fn is_foreseeable(plan: &Plan<'_>, page: &RequestPlan) -> bool {
 fn count_hot_keys(plan: &mut Plan<'_>) {
     for number in 0..plan.classes.len() {
         let class = &plan.classes[number];
-        // A read that is drawn costs as much as the whole request that it is part of.
-        let (mut reads_saved, mut streams) = (0.0, 0);
-        for request in plan.requests.iter().filter(|request| request.is_skipped) {
-            for (_, count) in request.reads.iter().filter(|(read, _)| usize::from(*read) == number) {
-                reads_saved += request.mean_rps * f64::from(*count) * request.classes().count() as f64;
-                streams += 1;
-            }
-        }
+        let skipped = plan.requests.iter().filter(|request| request.is_skipped);
+        let costs = skipped.map(|request| request.cost_of_reading(number as u8)).filter(|cost| *cost > 0.0);
+        let (reads_saved, streams) = costs.fold((0.0, 0), |(sum, count), cost| (sum + cost, count + 1));
         let copies = if class.is_local() { plan.most_instances } else { 1 };
         let life = if class.rules.tiers == Tiers::Both { class.rules.local_ttl } else { class.rules.ttl };
         let share = READS_WORTH_SKIPPING * f64::from(copies)

@@ -45,52 +45,64 @@ pub fn take_hits(system: &mut System<'_>, horizon: Time, counted: Counted) -> Ta
     let System { plan, feeds, redis, releases, workers, draws, recorder, .. } = system;
     let (window_end, coins) = (recorder.window_end(), &mut draws.coin);
     let (keys, mut shards) = redis.keys_and_shards(releases.oldest());
-    feeds.take_from_first(|feed, other_feeds| {
-        let horizon = horizon.min(other_feeds + Time::TICK).min(window_end);
-        let (number, class) = (feed.kind, &plan.classes[usize::from(feed.kind)]);
-        // Nothing changes before the horizon, so what is known of the last key serves for its next reads.
-        let (mut rank, mut known_until, mut bound) = (0, Time::ZERO, 1.0);
-        let plain = (1..).zip(feed.pending()).take_while(|(nth, arrival)| {
-            let item = Item { class: number, rank: arrival.rank };
-            if let Counted::WhereCalm { requests, .. } = counted
-                && (workers.are_short_on(releases.instance_for(plan.streams, requests + nth))
-                    || shards.as_ref().is_some_and(|shards| {
-                        !shards.is_calm(shards.shard_of(class.placed(item, requests + nth)), arrival.at)
-                    }))
-            {
-                bound = 1.0;
-                return false;
-            }
-            if arrival.rank != rank || arrival.at >= known_until || arrival.is_write {
-                bound = 1.0;
-                if arrival.at >= horizon || arrival.is_write {
-                    return false;
+    // Inlined, it is compiled once for each way of counting.
+    feeds.take_from_first(
+        #[inline(always)]
+        |feed, other_feeds| {
+            let horizon = horizon.min(other_feeds + Time::TICK).min(window_end);
+            let (number, class) = (feed.kind, &plan.classes[usize::from(feed.kind)]);
+            // Nothing changes before the horizon, so what is known of the last key serves for its next reads.
+            let (mut rank, mut known_until, mut bound) = (0, Time::ZERO, 1.0);
+            let mut hits = 0;
+            for (nth, arrival) in (1..).zip(feed.pending()) {
+                let item = Item { class: number, rank: arrival.rank };
+                let mut place_in_line = None;
+                if let Counted::WhereCalm { requests, is_flowing } = counted {
+                    let shard =
+                        shards.as_deref().map(|it| (it, it.shard_of(class.placed(item, requests + nth))));
+                    if workers.are_short_on(releases.instance_for(plan.streams, requests + nth))
+                        || shard.is_some_and(|(shards, shard)| !shards.is_calm(shard, arrival.at))
+                    {
+                        bound = 1.0;
+                        break;
+                    }
+                    place_in_line = shard.filter(|_| !is_flowing).map(|(_, shard)| shard);
                 }
-                let slot = keys.get(arrival.at, (item, Key::Value));
-                let Some((value, until)) = class.sound_in_redis_until(slot, arrival.at) else { return false };
-                (rank, known_until) = (arrival.rank, until.min(horizon));
-                bound = class.chance(&value, known_until - Time::TICK);
+                if arrival.rank != rank || arrival.at >= known_until || arrival.is_write {
+                    bound = 1.0;
+                    if arrival.at >= horizon || arrival.is_write {
+                        break;
+                    }
+                    let slot = keys.get(arrival.at, (item, Key::Value));
+                    let Some((value, until)) = class.sound_in_redis_until(slot, arrival.at) else { break };
+                    (rank, known_until) = (arrival.rank, until.min(horizon));
+                    bound = class.chance(&value, known_until - Time::TICK);
+                }
+                if bound > 0.0 && uniform(coins) < bound {
+                    break;
+                }
+                if let (Some(shard), Some(shards)) = (place_in_line, &mut shards) {
+                    shards.occupy(shard, arrival.at, class.weight);
+                }
+                hits += 1;
             }
-            let is_plain = bound == 0.0 || uniform(coins) >= bound;
-            if let (Counted::WhereCalm { requests, is_flowing: false }, Some(shards), true) =
-                (counted, &mut shards, is_plain)
-            {
-                shards.occupy(shards.shard_of(class.placed(item, requests + nth)), arrival.at, class.weight);
+            let unusual = feed
+                .pending()
+                .get(hits)
+                .filter(|arrival| arrival.at < horizon)
+                .map(|arrival| (*arrival, bound));
+            if feed.take(hits + usize::from(unusual.is_some())) {
+                keys.prefetch(
+                    feed.pending().iter().map(|arrival| Item { class: number, rank: arrival.rank }),
+                );
+            } else if let Counted::All { looks_ahead: true } = counted {
+                let ahead = sure_hits(feed, keys, class, window_end);
+                feed.take_ahead(ahead);
+                hits += ahead;
             }
-            is_plain
-        });
-        let mut hits = plain.count();
-        let unusual =
-            feed.pending().get(hits).filter(|arrival| arrival.at < horizon).map(|arrival| (*arrival, bound));
-        if feed.take(hits + usize::from(unusual.is_some())) {
-            keys.prefetch(feed.pending().iter().map(|arrival| Item { class: number, rank: arrival.rank }));
-        } else if let Counted::All { looks_ahead: true } = counted {
-            let ahead = sure_hits(feed, keys, class, window_end);
-            feed.take_ahead(ahead);
-            hits += ahead;
-        }
-        (hits, Taken { hits, unusual })
-    })
+            (hits, Taken { hits, unusual })
+        },
+    )
 }
 
 /// How many of a feed's next arrivals are plain hits unless the cache changes. Stopping for each event would

@@ -17,8 +17,8 @@ use bumpalo::Bump;
 use std::cell::Cell;
 use std::task::Poll;
 
-/// With fewer reads to come, it costs less to generate them.
-const READS_WORTH_COUNTING: f64 = 30.0;
+/// If the losers' requests have fewer reads in all, it costs less to generate them.
+const READS_WORTH_COUNTING: f64 = 16.0;
 /// A loser that sends more, its first `GET` included, is generated.
 pub const MOST_COMMANDS: i64 = 4;
 
@@ -34,10 +34,15 @@ pub struct Loser {
 }
 
 /// How many of a class's hottest keys can have so many losers in a reload that they are worth counting.
-pub fn keys_with_losers(plan: &Plan<'_>, class: &ClassPlan<'_>) -> u32 {
+pub fn keys_with_losers(plan: &Plan<'_>, number: u8) -> u32 {
+    let class = &plan.classes[usize::from(number)];
     let (rules, parts) = (&class.rules, &class.rules.parts);
     let copies = if class.is_local() { plan.scenario.app.instance_count() } else { 1 };
-    let reads_in_a_load = class.mean_rps * class.load_time.as_secs() / f64::from(copies);
+    // Those that come at either end of a reload are generated anyway.
+    let known_for = (class.load_time - class.round_trip * MOST_COMMANDS).max(Time::ZERO);
+    let reads_saved = plan.requests.iter().map(|request| request.cost_of_reading(number)).sum::<f64>()
+        * known_for.as_secs()
+        / f64::from(copies);
     let may_have_any = rules.stale_for > Time::ZERO
         && (parts.lock != Lock::None || parts.extend_for.is_some())
         // In each of these, the reads of one key can differ from each other.
@@ -46,7 +51,7 @@ pub fn keys_with_losers(plan: &Plan<'_>, class: &ClassPlan<'_>) -> u32 {
         && parts.lock_stripes.is_none()
         && class.read_time == class.round_trip
         && (plan.max_keys.is_none() || plan.scenario.cache.eviction != Eviction::Refuse);
-    if may_have_any { class.popularity.keys_with(READS_WORTH_COUNTING / reads_in_a_load) } else { 0 }
+    if may_have_any { class.popularity.keys_with(READS_WORTH_COUNTING / reads_saved) } else { 0 }
 }
 
 /// How reads of `item` fare from now on, if they all lose. An `instance` is given if each has a cache of its own.

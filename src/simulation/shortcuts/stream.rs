@@ -87,7 +87,7 @@ impl<'a> Stream<'a> {
         let slowest = request.hit_latency(&plan.classes) + lead + class.round_trip * MOST_COMMANDS;
         let is_in_time = plan.scenario.app.timeout.is_none_or(|timeout| slowest < timeout);
         Stream {
-            losing_keys: if is_in_time { keys_with_losers(plan, class).min(class.hot_keys) } else { 0 },
+            losing_keys: if is_in_time { keys_with_losers(plan, number).min(class.hot_keys) } else { 0 },
             kind,
             class: number,
             place,

@@ -213,7 +213,17 @@ impl<'a> History<'a> {
     }
 
     /// The age at which a read refreshes a value, if one does before it expires.
+    #[inline]
     fn early_refresh(&mut self, lifetime: Time) -> Option<Time> {
+        if self.lives_to_expiry() { None } else { self.draw_early_refresh(lifetime) }
+    }
+
+    /// Whether nothing but a write can end a value early.
+    fn lives_to_expiry(&self) -> bool {
+        self.class.picks_no_fresh_read() && self.class.rules.parts.ttl_step.is_none()
+    }
+
+    fn draw_early_refresh(&mut self, lifetime: Time) -> Option<Time> {
         let value = self.value(Phase::new(Time::ZERO, lifetime));
         let chance = |age| self.class.chance(&value, age);
         let kept = lifetime.min(self.dropped_at(Key::Value));
@@ -367,9 +377,12 @@ impl<'a> History<'a> {
 
     /// An age that hardly any value reaches. Without this, a key that is refreshed constantly would be rejected for ever.
     fn longest_fresh(&self) -> Time {
-        let rules = &self.class.rules;
+        let expired_by = self.rounded(self.class.rules.ttl + self.class.rules.jitter, Time::ZERO);
+        if self.lives_to_expiry() {
+            return expired_by;
+        }
         let reloaded_by = self.dropped_at(Key::Value) + Time::from_secs(CERTAIN_REFRESHES / self.reads);
-        let mut longest = self.rounded(rules.ttl + rules.jitter, Time::ZERO).min(reloaded_by);
+        let mut longest = expired_by.min(reloaded_by);
         let value = self.value(Phase::new(Time::ZERO, longest));
         let chance = |age| self.class.chance(&value, age);
         let is_past_all =
