@@ -105,7 +105,8 @@ mod tests {
     fn a_hot_key_stays_cheap_with_few_workers_losers_and_written_pages() {
         let page = "traffic.rps=0 traffic.write_rps=0.01 traffic.on_write=update \
             page=[{name='home',rps=5000,reads={main=2},order='serial'}] event=[{at='1m',kind='write'}]";
-        for changes in ["", "strategy.preset=rails", "strategy.preset=nextjs", "app.workers=8", page] {
+        let few_workers = ["app.workers=8 strategy.preset=rails", "app.workers=8 app.instances=10"];
+        for changes in ["", "strategy.preset=nextjs", page].into_iter().chain(few_workers) {
             assert!(steps(changes) < 20_000.0, "{} steps with {changes}", steps(changes));
         }
     }

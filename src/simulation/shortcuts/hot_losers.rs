@@ -40,7 +40,7 @@ impl HotKeys<'_> {
         let system = &mut model.system;
         let counted = loser.flatten().and_then(|loser| {
             let wait = round_trip * loser.trips.into();
-            let flawed = Flawed::of(&loser.value, true, now, stream.lead + wait)?;
+            let flawed = Flawed::of(&loser.value, true, now, wait)?;
             let rps = self.plan.request(kind).rate.rps_at(now) * share * stream.scale();
             let load =
                 FurtherLoad { item, commands: f64::from(loser.commands), workers: wait.as_secs() }.times(rps);

@@ -169,7 +169,8 @@ impl<'a> Stream<'a> {
         let (rps, is_expired) = (self.keys[index as usize].share * self.mean_rps, now >= value.expires_at);
         let until = self.plan.hits_until(&slot).min(if is_expired { Time::NEVER } else { value.expires_at })
             - self.lead;
-        let flawed = Flawed::of(&value, is_expired, now, self.lead);
+        // A page's later reads see the value later, but none sees it after the stretch has ended.
+        let flawed = Flawed::of(&value, is_expired, now, Time::ZERO);
         if now >= until || (flawed.is_some() && rps * (until - now).as_secs() < WRONG_HITS_WORTH_SKIPPING) {
             return (Stretch::CERTAIN, None);
         }
