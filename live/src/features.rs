@@ -2,9 +2,9 @@
 
 use crate::app::Query;
 use crate::machine::Cores;
-use stampede_sim::scenario::{Class, ClassKind};
+use stampede_sim::scenario::{Class, ClassKind, OnTimeout};
 use stampede_sim::strategy::{Early, Lock};
-use stampede_sim::{At, Contender, Delay, Error, EventKind, Preset, Result, Scenario, Start, secs};
+use stampede_sim::{At, Contender, Delay, Error, EventKind, Preset, Result, Scenario, Start, Time, secs};
 use toml::Table;
 
 /// Keys and tables that may depart from their defaults. Those that change no run are here too.
@@ -12,7 +12,7 @@ const KEYS: &str = "duration seed runs every_request start limits pass_share str
     traffic.rps traffic.keys traffic.zipf traffic.hottest_share traffic.write_rps \
     cache.ttl cache.round_trip cache.capacity cache.timeout cache.on_error cache.max_keys cache.eviction \
     class.name class.kind class.rps class.keys class.zipf class.ttl class.query class.write_rps class.limits \
-    db.query db.cores db.cpu_share db.pool db.pool_timeout db.reconnect \
+    db.query db.cores db.cpu_share db.pool db.pool_timeout db.reconnect db.pooler db.max_connections db.idle_timeout \
     app.instances app.workers app.timeout app.on_timeout app.retries app.retry_backoff app.retry_jitter";
 
 const PARTS: &str = "ttl jitter jitter_step beta delta stale_for stale_copy refresh \
@@ -50,11 +50,12 @@ pub fn check(scenario: &Scenario) -> Result<()> {
             EventKind::Spike { class, .. } => class == "main",
             kind => matches!(
                 kind,
-                EventKind::Flush { share: 1.0, .. } | EventKind::CacheHang { share: 1.0, over: Some(_) }
+                EventKind::Flush { share: 1.0, .. }
+                    | EventKind::CacheHang { share: 1.0, over: Some(_) }
+                    | EventKind::Failover { share: 1.0, over: Some(_), loses: Time::ZERO, read_only: false }
             ),
         };
-        let known =
-            "any event but a spike on the main class, a whole flush or a whole hang that ends, each once";
+        let known = "any event but a spike on the main class, a whole flush, or a whole hang or plain failover that ends, each once";
         require(is_known && event.every.is_none(), &key, known)?;
         require(
             event.at != At::Expiry || scenario.start == Start::Warm,
@@ -62,7 +63,33 @@ pub fn check(scenario: &Scenario) -> Result<()> {
             "\"expiry\" after a cold start",
         )?;
     }
-    check_size(scenario)
+    let kinds = || scenario.events.iter().map(|event| &event.kind);
+    let freezes =
+        kinds().filter(|kind| matches!(kind, EventKind::CacheHang { .. } | EventKind::Failover { .. }));
+    let fails_over = kinds().any(|kind| matches!(kind, EventKind::Failover { .. }));
+    let is_alone = freezes.count() == 1 && scenario.cache.max_keys.is_none();
+    require(!fails_over || is_alone, "event", "a failover beside other trouble with Redis")?;
+    check_size(scenario)?;
+    check_connections(scenario)
+}
+
+fn check_connections(Scenario { db, app, duration, .. }: &Scenario) -> Result<()> {
+    let is_plain = db.cpu_share == 0.0 && app.on_timeout == OnTimeout::Finish && db.idle_timeout.is_none();
+    let beside = "a pooler beside CPU work, an idle timeout, or timeouts that stop a query";
+    require(db.pooler.is_none() || is_plain, "db.pooler", beside)?;
+    require(
+        db.pooler.is_none_or(|size| size <= db.pool * app.instance_count()),
+        "db.pooler",
+        "more than the pools can use",
+    )?;
+    require(
+        db.idle_timeout.is_none_or(|timeout| timeout < *duration),
+        "db.idle_timeout",
+        "one that outlasts the run",
+    )?;
+    let grows_in_run =
+        db.max_connections.is_none_or(|most| most <= MOST_CONNECTIONS && db.idle_timeout.is_some());
+    require(grows_in_run, "db.max_connections", "a limit without an `idle_timeout`, or a very high one")
 }
 
 /// A table has one size, so its scan has one time, all of it CPU work.

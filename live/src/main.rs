@@ -53,8 +53,8 @@ struct Args {
     /// Once that time is spent, count disturbed runs and say so, in place of leaving them out
     #[arg(long)]
     keep_disturbed: bool,
-    /// Rewrite tests/data/live, docs/accuracy.md and its chart, and the README's headline
-    #[arg(long, conflicts_with_all = ["files", "overrides", "keep_disturbed"])]
+    /// Rewrite tests/data/live, docs/accuracy.md and its chart, and the README's headline. With files, only their data
+    #[arg(long, conflicts_with_all = ["overrides", "keep_disturbed"])]
     publish: bool,
     /// Print the result as JSON, in place of the table
     #[arg(long)]
@@ -100,7 +100,10 @@ fn perform(args: &Args) -> Result<ExitCode> {
     let findings = Findings(&trials);
     findings.write_overview(&Folder::create(&args.out)?)?;
     if args.publish {
-        publish::publish(findings)?;
+        publish::record(findings)?;
+        if args.files.is_empty() {
+            publish::report(findings)?;
+        }
     }
     let text = if args.json { format!("{:#}", findings.json()) } else { findings.text() };
     _ = writeln!(io::stdout(), "{text}");

@@ -7,17 +7,26 @@ use stampede_sim::analysis::Agreement;
 use stampede_sim::report::{Folder, Table, write_runs};
 use std::fs;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub fn publish(findings: Findings<'_>) -> Result<()> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let data = Folder::create(root.join("tests/data/live"))?;
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+/// Writes the real runs that the simulator's tests are held against.
+pub fn record(findings: Findings<'_>) -> Result<()> {
+    let data = Folder::create(root().join("tests/data/live"))?;
     for Trial { case: Case { name, .. }, measured, .. } in findings.trials(false) {
         let runs = measured.strategies.iter().flat_map(|strategy| &strategy.runs);
         data.write_csv(&format!("{name}.csv"), |csv| write_runs(csv, runs))?;
         data.write_text(&format!("{name}.toml"), &measured.scenario.to_short_toml()?)?;
     }
-    let docs = Folder::create(root.join("docs"))?;
+    Ok(())
+}
+
+/// Rewrites the manual's figures, which are those of the whole suite.
+pub fn report(findings: Findings<'_>) -> Result<()> {
+    let docs = Folder::create(root().join("docs"))?;
     findings.write_overview(&docs)?;
 
     let passages = [
@@ -27,7 +36,7 @@ pub fn publish(findings: Findings<'_>) -> Result<()> {
         ("beyond", table(findings.trials(true)).to_markdown()),
     ];
     rewrite(&docs, "accuracy.md", &passages)?;
-    rewrite(&Folder::create(root)?, "README.md", &passages)
+    rewrite(&Folder::create(root())?, "README.md", &passages)
 }
 
 /// A row for each case, with the figure that is furthest off.

@@ -17,9 +17,9 @@ pub struct Agreement {
 
 impl Agreement {
     /// The figures that the simulator's accuracy is stated for.
-    pub const METRICS: [Metric; 6] = {
+    pub const METRICS: [Metric; 7] = {
         use Metric::*;
-        [DbQueries, Failed, PeakPoolWaiting, MeanMs, P99Ms, WorstP99Ms]
+        [DbQueries, Failed, PeakPoolWaiting, MeanMs, P99Ms, WorstP99Ms, Outdated]
     };
     /// Enough that a prediction's own noise is small beside that of a few real runs.
     pub const SIMULATED_RUNS: u32 = 200;
@@ -30,10 +30,14 @@ impl Agreement {
     /// A latency under this many milliseconds is mostly the load generator's own overhead.
     pub const FLOOR_MS: f64 = 5.0;
 
-    /// None if there is nothing to compare: both sides count less than one, or both are under the floor.
+    /// None if there is nothing to compare: it was not measured, or both sides are under 1 or under the floor.
     pub fn of(metric: Metric, predicted: Estimate, measured: Estimate) -> Option<Agreement> {
         let floor = if metric.unit() == "ms" { Agreement::FLOOR_MS } else { 1.0 };
-        (predicted.mean.max(measured.mean) >= floor).then_some(Agreement { metric, predicted, measured })
+        (!measured.mean.is_nan() && predicted.mean.max(measured.mean) >= floor).then_some(Agreement {
+            metric,
+            predicted,
+            measured,
+        })
     }
 
     /// By what share of the measured mean the prediction is higher.

@@ -96,13 +96,23 @@ impl Process {
     /// It returns once the server's own log says that it is listening. So if another program took the port
     /// in the meantime, that is an error, and nothing ever connects to it.
     pub fn start_server(name: &str, home: Home, command: &[impl AsRef<OsStr>]) -> Result<Process> {
+        Process::start_until(name, home, command, "ready to accept connections")
+    }
+
+    /// The same for a server whose log says it in other `words`, given in lower case.
+    pub fn start_until(
+        name: &str,
+        home: Home,
+        command: &[impl AsRef<OsStr>],
+        words: &str,
+    ) -> Result<Process> {
         let mut server = Process::spawn(home, command, |keeper, home| {
             // The user's PGDATA, PGPORT and the like must not lead to a server of theirs.
             keeper.env_clear().env("PATH", env::var_os("PATH").unwrap_or_default()).env("LC_ALL", "C");
             keeper.current_dir(home.path());
         })?;
         let began = Instant::now();
-        while !server.output().to_lowercase().contains("ready to accept connections") {
+        while !server.output().to_lowercase().contains(words) {
             if server.has_ended() || began.elapsed() > SERVER_START_LIMIT {
                 return Err(Error::new(format!("{name} did not start:\n{}", server.output().trim_end())));
             }

@@ -10,17 +10,19 @@ use redis::{Cmd, FromRedisValue, RedisResult, cmd};
 use stampede_sim::scenario::{CacheSettings, OutageMode};
 use stampede_sim::strategy::{Delta, Parts};
 use stampede_sim::{Time, ms};
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use tokio::time::Instant;
 
 const UNLOCK: &str = "if redis.call('GET', KEYS[1]) == ARGV[1] then return redis.call('DEL', KEYS[1]) end";
 
-/// A cached value is only its envelope: when it expires, and how long it took to load.
+/// A cached value is only its envelope: when it expires, how long it took to load, and when its query began.
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub expiry: SystemTime,
     pub delta: Duration,
+    pub as_of: SystemTime,
     pub is_fresh: bool,
 }
 
@@ -31,7 +33,9 @@ impl Entry {
 }
 
 pub struct Cache {
-    connection: MultiplexedConnection,
+    connection: RefCell<MultiplexedConnection>,
+    /// To the replica, if there is one.
+    spare: Option<MultiplexedConnection>,
     parts: Parts,
     settings: CacheSettings,
     keys: Rc<Keys>,
@@ -41,14 +45,28 @@ pub struct Cache {
 
 impl Cache {
     pub(super) async fn connect(setup: &Setup<'_>) -> Result<Cache> {
+        let spare = match &setup.replica {
+            Some(replica) => Some(replica.connect(setup.place).await?),
+            None => None,
+        };
         Ok(Cache {
-            connection: setup.redis.connect(setup.redis_database).await?,
+            connection: setup.redis.connect(setup.place).await?.into(),
+            spare,
             parts: setup.strategy.parts.clone(),
             settings: setup.scenario.cache.clone(),
             keys: setup.keys.clone(),
             dice: setup.dice.clone(),
             log: setup.log.clone(),
         })
+    }
+
+    /// Turns to the replica, as a client does when Sentinel tells it to.
+    pub fn fail_over(&self) {
+        self.spare.iter().for_each(|spare| _ = self.connection.replace(spare.clone()));
+    }
+
+    fn connection(&self) -> MultiplexedConnection {
+        self.connection.borrow().clone()
     }
 
     pub(super) async fn get(&self, key: u32) -> Result<Option<Entry>, Failure> {
@@ -62,16 +80,16 @@ impl Cache {
 
     async fn read(&self, kind: &str, key: u32) -> Result<Option<Entry>, Failure> {
         let text: Option<String> = self.send(cmd("GET").arg(format!("{kind}:{key}")), None).await?;
-        let Some((expiry, delta)) = text.as_deref().and_then(|text| text.trim_end().split_once(' ')) else {
-            return Ok(None);
-        };
-        let (expiry, delta) = (Duration::from_micros(expiry.parse()?), Duration::from_micros(delta.parse()?));
-        Ok(Some(Entry { expiry: UNIX_EPOCH + expiry, delta, is_fresh: false }))
+        let times = text.iter().flat_map(|text| text.split_whitespace());
+        let times =
+            times.map(|micros| micros.parse().map(Duration::from_micros)).collect::<Result<Vec<_>, _>>()?;
+        let [expiry, delta, as_of] = times[..] else { return Ok(None) };
+        Ok(Some(Entry { expiry: UNIX_EPOCH + expiry, delta, as_of: UNIX_EPOCH + as_of, is_fresh: false }))
     }
 
-    pub(super) async fn set(&self, key: u32, delta: Duration) -> Result<(), Failure> {
+    pub(super) async fn set(&self, key: u32, delta: Duration, as_of: SystemTime) -> Result<(), Failure> {
         let lifetime = self.lifetime(key);
-        let text = self.envelope(SystemTime::now() + lifetime, delta);
+        let text = self.envelope(SystemTime::now() + lifetime, delta, as_of);
         for kind in self.kinds() {
             let keep_for = millis(lifetime + self.grace(kind, key));
             self.send(cmd("SET").arg(format!("{kind}:{key}")).arg(&text).arg("PX").arg(keep_for), ()).await?;
@@ -97,7 +115,7 @@ impl Cache {
     }
 
     pub async fn flush(&self) -> RedisResult<()> {
-        cmd("FLUSHDB").query_async(&mut self.connection.clone()).await
+        cmd("FLUSHDB").query_async(&mut self.connection()).await
     }
 
     /// Stores every key as if it were written `at` a time to come. Returns the hottest one's lifetime.
@@ -115,9 +133,14 @@ impl Cache {
             {
                 let (expiry, name) = (written + *lifetime, format!("{kind}:{key}"));
                 let deadline = millis(expiry.duration_since(UNIX_EPOCH)? + self.grace(kind, *key));
-                writes.cmd("SET").arg(name).arg(self.envelope(expiry, delta(*key))).arg("PXAT").arg(deadline);
+                writes
+                    .cmd("SET")
+                    .arg(name)
+                    .arg(self.envelope(expiry, delta(*key), written))
+                    .arg("PXAT")
+                    .arg(deadline);
             }
-            writes.exec_async(&mut self.connection.clone()).await?;
+            writes.exec_async(&mut self.connection()).await?;
         }
         Ok(lifetimes[0].1)
     }
@@ -142,22 +165,27 @@ impl Cache {
         duration(ttl + step * steps)
     }
 
-    /// If Redis is late or out of memory, the reply is `fallback`, unless the scenario says to fail.
+    /// If Redis is late, out of memory or dies in a failover, the reply is `fallback`, unless the scenario says to fail.
     async fn send<T: FromRedisValue>(&self, command: &Cmd, fallback: T) -> Result<T, Failure> {
         self.log.count_cache_command();
         let deadline = self.settings.timeout.map(|timeout| Instant::now() + duration(timeout));
-        match until(deadline, command.query_async(&mut self.connection.clone())).await {
-            Ok(Err(error)) if error.code() != Some("OOM") => Err(error.into()),
+        match until(deadline, command.query_async(&mut self.connection())).await {
+            Ok(Err(error))
+                if error.code() != Some("OOM") && !(self.spare.is_some() && error.is_io_error()) =>
+            {
+                Err(error.into())
+            }
             Ok(Ok(value)) => Ok(value),
             _ if self.settings.on_error == OutageMode::Open => Ok(fallback),
             _ => Err(Failure::TimedOut),
         }
     }
 
-    fn envelope(&self, expiry: SystemTime, delta: Duration) -> String {
-        let micros = expiry.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros();
+    fn envelope(&self, expiry: SystemTime, delta: Duration, as_of: SystemTime) -> String {
+        let [expiry, as_of] =
+            [expiry, as_of].map(|time| time.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros());
         let bytes = if self.settings.max_keys.is_some() { Redis::VALUE_BYTES } else { 0 };
-        format!("{:bytes$}", format!("{micros} {}", delta.as_micros()))
+        format!("{:bytes$}", format!("{expiry} {} {as_of}", delta.as_micros()))
     }
 }
 

@@ -68,7 +68,10 @@ pub struct Setup<'a> {
     pub strategy: &'a Contender,
     pub keys: Rc<Keys>,
     pub redis: Rc<Redis>,
-    pub redis_database: usize,
+    /// If Redis is to fail over.
+    pub replica: Option<Rc<Redis>>,
+    /// Among the runs that go side by side. It is also the number of the run's database in Redis.
+    pub place: usize,
     pub dice: Dice,
     pub log: Rc<Log>,
 }
@@ -119,6 +122,7 @@ impl Request {
 
 /// A write takes no time in the database, and deletes the cached value.
 pub async fn write(app: Rc<Instance>, key: u32) {
+    app.log.note_write(key);
     if let Err(failure) = app.cache.delete(key).await {
         app.log.unless_broken(Err(failure));
     }

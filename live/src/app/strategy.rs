@@ -14,8 +14,10 @@ use tokio::time::Instant;
 
 impl Request {
     pub(super) async fn read(&self) -> Answer {
+        let began = SystemTime::now();
         let Some(entry) = self.app.cache.get(self.key).await? else { return self.refresh(None).await };
         if entry.is_fresh && !self.is_due_early(&entry) {
+            self.app.log.note_served(self.key, entry.as_of, began);
             return Ok(Outcome::Hit);
         }
         if self.app.parts.refresh == Refresh::Inline {
@@ -27,6 +29,7 @@ impl Request {
             let _in_flight = in_flight;
             background.app.log.unless_broken(background.refresh(Some(entry)).await);
         });
+        self.app.log.note_served(self.key, entry.as_of, began);
         Ok(entry.served())
     }
 
@@ -107,7 +110,7 @@ impl Request {
             Delta::Fixed(delta) => duration(delta),
             _ => began.elapsed(),
         };
-        self.app.cache.set(self.key, delta).await?;
+        self.app.cache.set(self.key, delta, SystemTime::now() - query).await?;
         Ok(Outcome::Loaded)
     }
 }

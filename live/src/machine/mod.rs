@@ -1,10 +1,12 @@
 //! The servers and the cores that a trial runs on.
 
 mod cores;
+mod pgbouncer;
 mod postgres;
 mod redis;
 
 pub use cores::Cores;
+pub use pgbouncer::Pgbouncer;
 pub use postgres::Postgres;
 pub use redis::Redis;
 
@@ -19,6 +21,7 @@ pub struct Machine {
     /// One for all runs, or one for each that goes side by side.
     pub redis: Vec<Rc<Redis>>,
     pub postgres: Postgres,
+    pub pgbouncer: Option<Pgbouncer>,
 }
 
 impl Machine {
@@ -29,9 +32,10 @@ impl Machine {
         cores::confine_to(&[cores.redis])?;
         let redis = (0..redis_servers).map(|_| Redis::start().map(Rc::new)).collect::<Result<_>>()?;
         cores::confine_to(&cores.database)?;
-        let postgres = Postgres::start()?;
+        let postgres = Postgres::start(db.max_connections)?;
+        let pgbouncer = db.pooler.map(|size| Pgbouncer::start(&postgres, size)).transpose()?;
         cores::confine_to(&[cores.generator])?;
-        Ok(Machine { cores, redis, postgres })
+        Ok(Machine { cores, redis, postgres, pgbouncer })
     }
 
     /// The servers' versions and the hardware, as a phrase.

@@ -3,57 +3,46 @@
 use super::cores::ticks;
 use crate::Result;
 use crate::features::MOST_CONNECTIONS;
-use deadpool_postgres::{Manager, Pool};
+use deadpool_postgres::{Manager, Pool, QueueMode};
 use stampede_sim::harness::{Home, Process, find_program};
 use std::fs;
 use std::os::unix::fs::chown;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tokio_postgres::{Client, Config, NoTls};
 
 /// Takes the folder of the programs, the port and the most connections. SCRAM would slow each new connection.
 const START: &str = r#""$1/initdb" -D data -U stampede -A md5 --pwfile password --no-sync &&
-exec "$1/postgres" -D data -h 127.0.0.1 -p "$2" -N "$3" -k '' -F -c autovacuum=off -c log_min_messages=log"#;
+exec "$1/postgres" -D data -h 127.0.0.1 -p "$2" -N "$3" -k '' -F -c autovacuum=off -c log_min_messages=log \
+    -c superuser_reserved_connections=0"#;
 
-/// PostgreSQL refuses to run as root.
+/// PostgreSQL and pgbouncer refuse to run as root.
 const NOBODY: u32 = 65534;
 
 pub struct Postgres {
-    process: Process,
+    pub(super) process: Process,
     pub version: String,
 }
 
 impl Postgres {
-    pub fn start() -> Result<Postgres> {
+    /// With a limit, the harness's own connection comes on top.
+    pub fn start(max_connections: Option<u32>) -> Result<Postgres> {
         let advice = "`initdb` is not on the PATH; get it with `apt-get install postgresql`";
         let (initdb, home) = (find_program("initdb", debian_folders()).ok_or(advice)?, Home::new()?);
         let password = home.path().join("password");
         fs::write(&password, &home.password)?;
-        let mut command = Vec::new();
-        if rustix::process::geteuid().is_root() {
-            [&password, home.path()]
-                .into_iter()
-                .try_for_each(|path| chown(path, Some(NOBODY), Some(NOBODY)))?;
-            command.extend([
-                "setpriv".into(),
-                "--clear-groups".into(),
-                format!("--reuid={NOBODY}"),
-                format!("--regid={NOBODY}"),
-            ]);
-        }
+        let mut command = unprivileged(&[&password, home.path()])?;
         command.extend(["/bin/sh", "-c", START, "start"].map(String::from));
         command.push(initdb.with_file_name("").display().to_string());
         // Abandoned queries and cancellations need room beside the pools.
-        command.extend([home.port.into(), 3 * MOST_CONNECTIONS].map(|number| number.to_string()));
+        let most = max_connections.map_or(3 * MOST_CONNECTIONS, |most| most + 1);
+        command.extend([home.port.into(), most].map(|number| number.to_string()));
         let process = Process::start_server("PostgreSQL", home, &command)?;
         Ok(Postgres { version: process.logged_after("starting PostgreSQL "), process })
     }
 
     pub fn pool(&self, size: u32) -> Result<Pool> {
-        let Home { port, password, .. } = &self.process.home;
-        let mut config = Config::new();
-        config.host("127.0.0.1").port(*port).user("stampede").password(password).dbname("postgres");
-        Ok(Pool::builder(Manager::new(config, NoTls)).max_size(size as usize).build()?)
+        pool(&self.process.home, "postgres", size)
     }
 
     /// Ends every session but `own`, and returns the CPU time of all that have ended so far.
@@ -73,6 +62,30 @@ impl Postgres {
         // From the fourteenth on: its own user and system time, then its children's.
         ticks(status.split_whitespace().skip(13).take(4))
     }
+}
+
+/// A pool of connections to the server at `home`. As most do, it reuses the connection that came back last.
+pub(super) fn pool(home: &Home, database: &str, size: u32) -> Result<Pool> {
+    let mut config = Config::new();
+    config.host("127.0.0.1").port(home.port).user("stampede").password(&home.password).dbname(database);
+    Ok(Pool::builder(Manager::new(config, NoTls))
+        .max_size(size as usize)
+        .queue_mode(QueueMode::Lifo)
+        .build()?)
+}
+
+/// The start of a command that does not run as root, and that owns these `files`.
+pub(super) fn unprivileged(files: &[&Path]) -> Result<Vec<String>> {
+    if !rustix::process::geteuid().is_root() {
+        return Ok(Vec::new());
+    }
+    files.iter().try_for_each(|path| chown(path, Some(NOBODY), Some(NOBODY)))?;
+    Ok(vec![
+        "setpriv".into(),
+        "--clear-groups".into(),
+        format!("--reuid={NOBODY}"),
+        format!("--regid={NOBODY}"),
+    ])
 }
 
 /// Debian keeps the server's programs off the PATH. The newest version comes first.

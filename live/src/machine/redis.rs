@@ -5,7 +5,7 @@ use redis::aio::MultiplexedConnection;
 use redis::io::tcp::TcpSettings;
 use redis::{AsyncConnectionConfig, Client, InfoDict, IntoConnectionInfo, cmd};
 use rustix::process::{Pid, Signal, kill_process};
-use stampede_sim::harness::RedisServer;
+use stampede_sim::harness::{Home, RedisServer};
 use stampede_sim::scenario::Eviction;
 
 pub struct Redis {
@@ -21,7 +21,31 @@ impl Redis {
     pub const VALUE_BYTES: usize = 30_000;
 
     pub fn start() -> Result<Redis> {
-        let server = RedisServer::start(&format!("databases {}", Redis::DATABASES))?;
+        Redis::start_with("repl-diskless-sync-delay 0")
+    }
+
+    /// Starts a replica of this one, and waits until it follows.
+    pub async fn start_replica(&self) -> Result<Redis> {
+        let Home { port, password, .. } = &self.server.process.home;
+        let replica = Redis::start_with(&format!("replicaof 127.0.0.1 {port}\nmasterauth {password}"))?;
+        let mut wait = redis::pipe();
+        wait.cmd("SET").arg("replicated").arg(1).ignore().cmd("WAIT").arg(1).arg(60_000);
+        let (followers,): (u32,) = wait.query_async(&mut self.connect(0).await?).await?;
+        if followers == 1 { Ok(replica) } else { Err("Redis's replica does not follow".into()) }
+    }
+
+    /// Makes a replica a primary.
+    pub async fn promote(&self) -> Result<()> {
+        Ok(cmd("REPLICAOF").arg("NO").arg("ONE").exec_async(&mut self.connect(0).await?).await?)
+    }
+
+    /// The commands that it has not run are lost.
+    pub fn kill(&self) -> Result<()> {
+        Ok(kill_process(self.pid, Signal::KILL)?)
+    }
+
+    fn start_with(settings: &str) -> Result<Redis> {
+        let server = RedisServer::start(&format!("databases {}\n{settings}", Redis::DATABASES))?;
         let pid =
             Pid::from_raw(server.process.logged_after("pid=").parse()?).ok_or("Redis has no process id")?;
         Ok(Redis { pid, version: server.process.logged_after("version="), server })

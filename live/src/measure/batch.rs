@@ -89,7 +89,7 @@ impl<'a> Bench<'a> {
     }
 
     pub fn perform(&self, jobs: &[Job<'_>]) -> Result<Batch> {
-        let Machine { cores, redis, postgres } = &self.machine;
+        let Machine { cores, redis, postgres, .. } = &self.machine;
         block_on(async {
             let (own, cache) = (postgres.pool(1)?.get().await?, redis[0].connect(0).await?);
             let measure_idle = || Idle::measure(self.scenario, self.workload, postgres, &own, cache.clone());
@@ -111,7 +111,7 @@ impl<'a> Bench<'a> {
     async fn side_by_side(&self, jobs: &[Job<'_>]) -> Result<Vec<Measured>> {
         let mut fleets = Vec::new();
         for (place, job) in jobs.iter().enumerate() {
-            fleets.push(Fleet::connect(self.setup(job, place)).await?);
+            fleets.push(Fleet::connect(self.setup(job, place).await?).await?);
         }
         // The starts are spread out, so that the runs' stampedes don't all come at once.
         let first = Instant::now() + Fleet::time_to_prepare(self.scenario) * jobs.len() as u32;
@@ -125,29 +125,36 @@ impl<'a> Bench<'a> {
             finished.push(run.await??);
         }
         let runs = finished.iter().zip(jobs);
-        Ok(runs.map(|(run, job)| run.measured(self.scenario, &job.strategy.name, job.number)).collect())
+        Ok(runs.map(|(run, job)| run.measured(self.scenario, job.strategy, job.number)).collect())
     }
 
-    fn setup<'s>(&'s self, job: &Job<'s>, place: usize) -> Setup<'s> {
+    async fn setup<'s>(&'s self, job: &Job<'s>, place: usize) -> Result<Setup<'s>> {
         let mut seed = DefaultHasher::new();
         (self.scenario.seed, job.number, &job.strategy.name).hash(&mut seed);
-        Setup {
+        let (mut redis, mut replica) = (self.machine.redis[place % self.machine.redis.len()].clone(), None);
+        // A failover kills the primary, so each run needs a new one.
+        if self.scenario.events.iter().any(|event| matches!(event.kind, EventKind::Failover { .. })) {
+            redis = Rc::new(Redis::start()?);
+            replica = Some(Rc::new(redis.start_replica().await?));
+        }
+        Ok(Setup {
             machine: &self.machine,
             workload: self.workload,
             scenario: self.scenario,
             strategy: job.strategy,
             keys: Rc::new(Keys::of(self.scenario, &job.strategy.parts)),
-            redis: self.machine.redis[place % self.machine.redis.len()].clone(),
-            redis_database: place,
+            redis,
+            replica,
+            place,
             dice: Rc::new(RefCell::new(SeedableRng::seed_from_u64(seed.finish()))),
             log: Rc::new(Log::default()),
-        }
+        })
     }
 }
 
-/// Queries that only wait don't slow each other, but those that work do.
+/// Queries that only wait don't slow each other, but those that work do. A limit on connections is the whole server's.
 fn width(scenario: &Scenario) -> usize {
-    if scenario.db.cpu_share > 0.0 {
+    if scenario.db.cpu_share > 0.0 || scenario.db.max_connections.is_some() {
         return 1;
     }
     let most_rps = match scenario.app.on_timeout {

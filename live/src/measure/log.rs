@@ -2,10 +2,12 @@
 
 use crate::app::Failure;
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::future::ready;
+use std::ops::Range;
 use std::pin::pin;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use tokio::time::Instant;
 
 /// How a request got its value.
@@ -28,15 +30,23 @@ pub(super) struct Request {
 
 /// How many there are of something, with every change.
 #[derive(Clone, Default)]
-pub struct Gauge(Rc<RefCell<Vec<(Instant, u32)>>>);
+pub struct Gauge {
+    level: Rc<Cell<u32>>,
+    steps: Rc<RefCell<Vec<(Instant, i32)>>>,
+}
 
 /// Counts in its gauge until it is dropped.
 pub struct Counted(Gauge);
 
 impl Gauge {
     pub fn enter(&self) -> Counted {
-        self.set(self.level() + 1);
+        self.step(1);
         Counted(self.clone())
+    }
+
+    /// Counts one more in a `span` that is over.
+    pub fn add(&self, span: Range<Instant>) {
+        self.steps.borrow_mut().extend([(span.start, 1), (span.end, -1)]);
     }
 
     /// Counts only if `work` has to wait.
@@ -53,21 +63,29 @@ impl Gauge {
     }
 
     pub(super) fn level(&self) -> u32 {
-        self.0.borrow().last().map_or(0, |(_, level)| *level)
+        self.level.get()
     }
 
+    /// Each new level, with its time.
     pub(super) fn changes(&self) -> Vec<(Instant, u32)> {
-        self.0.borrow().clone()
+        let (mut steps, mut level) = (self.steps.borrow().clone(), 0u32);
+        steps.sort_by_key(|(at, _)| *at);
+        let change = |(at, step)| {
+            level = level.saturating_add_signed(step);
+            (at, level)
+        };
+        steps.into_iter().map(change).collect()
     }
 
-    fn set(&self, level: u32) {
-        self.0.borrow_mut().push((Instant::now(), level));
+    fn step(&self, step: i32) {
+        self.level.update(|level| level.saturating_add_signed(step));
+        self.steps.borrow_mut().push((Instant::now(), step));
     }
 }
 
 impl Drop for Counted {
     fn drop(&mut self) {
-        self.0.set(self.0.level() - 1);
+        self.0.step(-1);
     }
 }
 
@@ -81,6 +99,10 @@ pub struct Log {
     /// Requests that wait for a worker, a lock or another's load.
     pub awaiting_app: Gauge,
     pub(super) requests: RefCell<Vec<Request>>,
+    /// When each key was written.
+    writes: RefCell<HashMap<u32, Vec<SystemTime>>>,
+    /// First reads that got a value older than a write. Without a lock, no other read serves a value.
+    pub(super) outdated: Cell<u64>,
     pub(super) attempts: Cell<u64>,
     pub(super) cache_commands: Cell<u64>,
     /// The share of the database's cores in use, for each second from the first arrival.
@@ -107,6 +129,17 @@ impl Log {
             self.breakage.borrow_mut().get_or_insert_with(|| cause.clone());
         }
         answer.ok()
+    }
+
+    pub fn note_write(&self, key: u32) {
+        self.writes.borrow_mut().entry(key).or_default().push(SystemTime::now());
+    }
+
+    /// A request that `began` then is served the row as it stood at `as_of`.
+    pub fn note_served(&self, key: u32, as_of: SystemTime, began: SystemTime) {
+        let writes = self.writes.borrow();
+        let last = writes.get(&key).and_then(|writes| writes.iter().rfind(|at| **at <= began));
+        self.outdated.update(|count| count + u64::from(last.is_some_and(|at| as_of < *at)));
     }
 
     pub fn count_attempt(&self) {

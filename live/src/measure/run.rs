@@ -8,11 +8,11 @@ use crate::features::key_count;
 use crate::machine::{Cores, Redis};
 use crate::{Result, duration};
 use stampede_sim::harness::{Alarm, open_loop};
-use stampede_sim::strategy::Ready;
-use stampede_sim::{Run, Scenario, Start, mins};
+use stampede_sim::strategy::{Lock, Ready};
+use stampede_sim::{Contender, Metric, Run, Scenario, Start, mins, ms};
 use std::rc::Rc;
 use std::time::Duration;
-use tokio::task::spawn_local;
+use tokio::task::{JoinSet, spawn_local};
 use tokio::time::{Instant, interval_at, sleep, sleep_until};
 
 pub struct Fleet<'a> {
@@ -25,6 +25,7 @@ pub struct Prepared {
     scenario: Scenario,
     cores: Cores,
     redis: Rc<Redis>,
+    replica: Option<Rc<Redis>>,
     instances: Vec<Rc<Instance>>,
     log: Rc<Log>,
     start: Instant,
@@ -39,6 +40,15 @@ impl<'a> Fleet<'a> {
             instances.push(Instance::start(&setup).await?);
         }
         instances[0].cache.flush().await?;
+        if let Some((pgbouncer, size)) = setup.machine.pgbouncer.as_ref().zip(setup.scenario.db.pooler) {
+            // Queries that overlap make it open all its connections.
+            let (pool, mut queries) = (pgbouncer.pool(setup.place, size)?, JoinSet::new());
+            for _ in 0..size {
+                let (connection, workload) = (pool.get().await?, setup.workload);
+                queries.spawn_local(async move { workload.run(&connection, ms(300)).await });
+            }
+            queries.join_all().await.into_iter().try_for_each(|query| query.map(drop))?;
+        }
         if let Some(keys) = setup.scenario.cache.max_keys {
             setup.redis.limit_to(keys, setup.scenario.cache.eviction).await?;
         }
@@ -52,8 +62,10 @@ impl<'a> Fleet<'a> {
     }
 
     pub async fn prepare(self, start: Instant) -> Result<Prepared> {
-        let Fleet { setup: Setup { machine, scenario, strategy, keys, redis, dice, log, .. }, instances } =
-            self;
+        let Fleet {
+            setup: Setup { machine, scenario, strategy, keys, redis, replica, dice, log, .. },
+            instances,
+        } = self;
         let parts = &strategy.parts;
         let (lifetime, warm_keys) = match scenario.start {
             Start::Cold => (Duration::ZERO, parts.warm_keys.min(scenario.traffic.keys)),
@@ -63,7 +75,7 @@ impl<'a> Fleet<'a> {
         let actions =
             schedule::draw(scenario, &keys, lifetime + Duration::from_millis(1), &mut *dice.borrow_mut())?;
         let (scenario, cores, warming) = (scenario.clone(), machine.cores.clone(), (warm_keys, parts.ready));
-        Ok(Prepared { scenario, cores, redis, instances, log, start, warming, actions })
+        Ok(Prepared { scenario, cores, redis, replica, instances, log, start, warming, actions })
     }
 }
 
@@ -92,6 +104,11 @@ impl Prepared {
                 Action::Flush => clients.instances[0].cache.flush().await?,
                 Action::Freeze => self.redis.set_frozen(true)?,
                 Action::Thaw => self.redis.set_frozen(false)?,
+                Action::Promote => {
+                    self.replica.as_ref().ok_or("there is no replica")?.promote().await?;
+                    clients.instances.iter().for_each(|instance| instance.cache.fail_over());
+                    self.redis.kill()?;
+                }
             }
             check(log)
         };
@@ -114,12 +131,15 @@ pub struct Finished {
 }
 
 impl Finished {
-    pub fn measured(&self, scenario: &Scenario, strategy: &str, number: u32) -> Measured {
+    pub fn measured(&self, scenario: &Scenario, strategy: &Contender, number: u32) -> Measured {
         let mut lags: Vec<_> = self.log.requests.borrow().iter().map(|request| request.lag).collect();
         lags.sort();
-        let (figures, timeline) = figures::of(&self.log, &self.clock, scenario);
+        let (mut figures, timeline) = figures::of(&self.log, &self.clock, scenario);
+        if strategy.parts.lock == Lock::None {
+            figures[Metric::Outdated] = self.log.outdated.get() as f64;
+        }
         let mut run = Run::default();
-        (run.strategy, run.seed, run.number) = (strategy.into(), scenario.seed, number);
+        (run.strategy, run.seed, run.number) = (strategy.name.clone(), scenario.seed, number);
         (run.figures, run.timeline) = (figures, timeline);
         Measured { run, lag_p99: quantile(&lags, 0.99), lag_max: quantile(&lags, 1.0), foreign_cpu: None }
     }

@@ -14,6 +14,8 @@ pub enum Action {
     Flush,
     Freeze,
     Thaw,
+    /// The frozen primary dies, and its replica takes over.
+    Promote,
 }
 
 /// In order of time. `expiry` is when the hottest key first expires.
@@ -51,10 +53,16 @@ pub fn draw(
                 actions
                     .extend([(at, Action::Freeze), (at + duration(over.unwrap_or_default()), Action::Thaw)]);
             }
+            EventKind::Failover { over, .. } => {
+                actions.extend([
+                    (at, Action::Freeze),
+                    (at + duration(over.unwrap_or_default()), Action::Promote),
+                ]);
+            }
             _ => actions.push((at, Action::Flush)),
         }
     }
-    actions.retain(|(at, action)| *at < end || matches!(action, Action::Thaw));
+    actions.retain(|(at, action)| *at < end || matches!(action, Action::Thaw | Action::Promote));
     actions.sort_by_key(|(at, _)| *at);
     Ok(actions)
 }
