@@ -1,5 +1,6 @@
 //! The scenarios in experiments/outages: each failure appears, for the reason that its file gives, and its cure removes it.
 
+mod guards;
 mod hurt_redis;
 mod stacks;
 
