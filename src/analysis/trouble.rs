@@ -55,6 +55,7 @@ troubles! {
     RedisHang "redis-hang" "For 10 s Redis answers nothing."
     ScaleOut "scale-out" "The fleet doubles, with the new instances cold, and then a hottest key expires."
     AppRestart "app-restart" "Every instance loses its local cache, while Redis stays warm."
+    Failover "failover" "For 10 s Redis answers nothing, and loses what is sent. Each written class's hottest key is written then."
 }
 
 impl Trouble {
@@ -137,6 +138,19 @@ impl Trouble {
             }
             Trouble::RedisOutage => befalls_all(at, EventKind::CacheOutage { mode: None, over }),
             Trouble::RedisHang => befalls_all(at, EventKind::CacheHang { share: 1.0, over }),
+            Trouble::Failover => {
+                let failover = EventKind::Failover { share: 1.0, over, loses: Time::ZERO, read_only: false };
+                let written = || classes.iter().filter(|class| is_written(own, class));
+                let write = |class: &&Profile<'_>| {
+                    Event::new(at + SPREAD, EventKind::Write { key: 1, class: class.name.into() })
+                };
+                // A lost delete shows once the old value has been served for longer than a limit allows.
+                let ages = limits_in_force(own).into_iter().filter(|limit| limit.metric.is_an_age());
+                let allowed = ages.map(|limit| Time::from_secs(limit.most)).max().unwrap_or_default();
+                let kept = written().filter_map(|class| Some(class.parts.oldest_served(class.ttl?))).max();
+                let events = [Event::new(at, failover)].into_iter().chain(written().map(write)).collect();
+                vec![story(events, a_while + allowed.min(kept.unwrap_or_default()))]
+            }
             Trouble::ScaleOut => {
                 let instances = (own.app.instance_count() * 2).min(MOST_INSTANCES);
                 expiries(Some(EventKind::Scale { instances }), Time::ZERO)
@@ -147,6 +161,14 @@ impl Trouble {
             }
         }
     }
+}
+
+fn is_written(own: &Scenario, class: &Profile<'_>) -> bool {
+    let writes = |event: &Event| match &event.kind {
+        EventKind::Write { class: name, .. } | EventKind::Invalidate { class: name } => name == class.name,
+        _ => false,
+    };
+    class.write_rps > 0.0 || own.events.iter().any(writes)
 }
 
 /// How long a drill must be for the limits that are no peaks.

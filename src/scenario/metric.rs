@@ -74,11 +74,13 @@ metrics! {
     Evictions "evictions" "Keys that a full Redis dropped."
     CacheTimeouts "cache_timeouts" "Commands whose reply did not come within `cache.timeout`."
     ObservedError "observed_error" in "%" "How far the run is from `[observed]`, from 0 to 1. Without that it is 0."
+    MaxOutdatedS "max_outdated_s" in "s" "The longest after a write that an older value was served."
+    StaleShare "stale_share" in "%" "The share of requests that got an expired or outdated value, from 0 to 1."
 }
 
 impl Metric {
     /// The figures that each class and page has for itself.
-    pub const PER_CLASS: [Metric; 20] = {
+    pub const PER_CLASS: [Metric; 22] = {
         use Metric::*;
         [
             Requests,
@@ -101,8 +103,15 @@ impl Metric {
             Outdated,
             HitRatio,
             P95Ms,
+            MaxOutdatedS,
+            StaleShare,
         ]
     };
+
+    /// Whether serving an outdated value raises it.
+    pub(crate) fn is_about_staleness(self) -> bool {
+        matches!(self, Metric::Outdated | Metric::MaxStaleS | Metric::MaxOutdatedS | Metric::StaleShare)
+    }
 
     /// Whether it goes from 0 to 1.
     pub(crate) fn is_share(self) -> bool {

@@ -100,6 +100,14 @@ keys! {
     }
 }
 
+impl Db {
+    /// Whether the pools of so many instances can open more connections than the server takes.
+    pub(crate) fn is_oversubscribed(&self, instances: u32) -> bool {
+        let all = u64::from(self.pool) * u64::from(instances);
+        self.pooler.is_none() && self.max_connections.is_some_and(|most| u64::from(most) < all)
+    }
+}
+
 impl App {
     /// The number of instances in force.
     pub fn instance_count(&self) -> u32 {

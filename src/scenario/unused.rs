@@ -306,7 +306,7 @@ impl Audit<'_> {
             }
             PeakWorkerWaiting if app.workers.is_none() => Some("there is no limit on app.workers".into()),
             ObservedError if self.scenario.observed.is_none() => Some("there is no [observed]".into()),
-            Outdated if !self.has_writes() => Some("nothing is written".into()),
+            Outdated | MaxOutdatedS if !self.has_writes() => Some("nothing is written".into()),
             _ => None,
         }
     }

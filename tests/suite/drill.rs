@@ -19,10 +19,16 @@ fn failures(drill: &Drill, name: &str) -> Vec<Trouble> {
 fn each_strategy_fails_where_it_is_known_to() {
     let presets = [Preset::Jitter, Preset::Mutex, Preset::Singleflight, Preset::Xfetch];
     let drill = drill(&guarded_database().build().unwrap().with_strategies(presets)).unwrap();
-    assert_eq!(failures(&drill, "jitter"), Trouble::ALL[..11]);
-    assert_eq!(failures(&drill, "mutex"), [RedisOutage]);
+    assert_eq!(
+        failures(&drill, "jitter"),
+        Trouble::ALL.into_iter().filter(|it| *it != AppRestart).collect::<Vec<_>>()
+    );
+    assert_eq!(failures(&drill, "mutex"), [RedisOutage, Failover]);
     assert_eq!(failures(&drill, "singleflight"), []);
-    assert_eq!(failures(&drill, "xfetch"), [Flush, ColdRestart, HotKeyWrite, SlowDb, RedisOutage, RedisHang]);
+    assert_eq!(
+        failures(&drill, "xfetch"),
+        [Flush, ColdRestart, HotKeyWrite, SlowDb, RedisOutage, RedisHang, Failover]
+    );
 
     let panic = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| drill.assert_passed())).unwrap_err();
     assert!(
@@ -33,7 +39,10 @@ fn each_strategy_fails_where_it_is_known_to() {
 #[test]
 fn stale_values_hide_an_expiry_and_a_write_but_not_a_flush() {
     let scenario = hot_key().runs(3).limit(Metric::WorstP99Ms, ms(50)).strategy(Preset::Swr).build().unwrap();
-    assert_eq!(failures(&drill(&scenario).unwrap(), "swr"), [Flush, ColdRestart, RedisOutage, RedisHang]);
+    assert_eq!(
+        failures(&drill(&scenario).unwrap(), "swr"),
+        [Flush, ColdRestart, RedisOutage, RedisHang, Failover]
+    );
 }
 
 #[test]

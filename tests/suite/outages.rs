@@ -3,6 +3,7 @@
 mod guards;
 mod hurt_redis;
 mod stacks;
+mod verdicts;
 
 use crate::common::{assert_near, in_repository, overrides};
 use stampede_sim::Metric::{self, *};

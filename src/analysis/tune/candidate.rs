@@ -132,7 +132,7 @@ impl Candidate {
             [Part::StaleWindow, Part::LocalCache, Part::Fence].iter().any(|it| self.parts.contains(it));
         let is_late = |(_, trial): &(Situation, Trial)| {
             let metric = trial.verdict.decisive().metric;
-            matches!(metric, Metric::Outdated | Metric::MaxStaleS) && trial.highest[Metric::Outdated] > 0.0
+            metric.is_about_staleness() && trial.highest[Metric::Outdated] > 0.0
         };
         !keeps_old_values && self.scenario.traffic.on_write != OnWrite::Ignore && self.failures().any(is_late)
     }

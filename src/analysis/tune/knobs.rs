@@ -117,16 +117,16 @@ fn for_failures(ills: &Ills<'_>, ttl: Time, load: Time) -> Vec<Vary> {
     if app.timeout.is_some() && app.on_timeout != OnTimeout::Finish {
         knobs.push(knob("detach", [false, true]));
     }
-    if ills.is_written()
-        && ills.is_limited(|metric, _| matches!(metric, Metric::Outdated | Metric::MaxStaleS))
-    {
+    if ills.is_written() && ills.is_limited(|metric, _| metric.is_about_staleness()) {
         knobs.push(knob("fenced", [false, true]));
     }
-    let times_out = db.pool_timeout.is_some_and(|wait| wait < secs(10))
-        || db
-            .max_connections
-            .is_some_and(|most| u64::from(most) < u64::from(db.pool) * u64::from(app.instance_count()));
-    if times_out || ills.has(&[], |kind| matches!(kind, EventKind::FailingDb { .. })) {
+    let times_out = db.pool_timeout.is_some_and(|wait| wait < secs(10));
+    let refuses =
+        db.rate_limit.is_some() || ills.has(&[], |kind| matches!(kind, EventKind::FailingDb { .. }));
+    if db.breaker.is_none() && (refuses || times_out) {
+        knobs.push(breaker("db.breaker"));
+    }
+    if times_out || refuses || db.is_oversubscribed(app.instance_count()) {
         knobs.push(knob("on_error", ["fail", "serve-old", "fail-safe", "back-off"]));
         knobs.push(knob(
             "backoff",
@@ -152,11 +152,16 @@ fn for_failures(ills: &Ills<'_>, ttl: Time, load: Time) -> Vec<Vary> {
 /// The cures for a Redis that is away or busy.
 fn for_redis(ills: &Ills<'_>, ttl: Time) -> Vec<Vary> {
     let (scenario, mut knobs) = (ills.scenario, Vec::new());
-    let hangs = ills.has(&[Trouble::RedisHang], |kind| matches!(kind, EventKind::CacheHang { .. }));
+    let hangs = ills.has(&[Trouble::RedisHang, Trouble::Failover], |kind| {
+        matches!(kind, EventKind::CacheHang { .. } | EventKind::Failover { .. })
+    });
     let timeouts = [ms(100), ms(20)].map(|timeout| timeout.max(scenario.cache.round_trip * 5));
     if hangs && scenario.cache.timeout.is_none_or(|own| own > timeouts[0]) {
         let own = scenario.cache.timeout.map_or("none".into(), |own| own.to_string());
         knobs.push(Vary::list("cache.timeout", [own, timeouts[0].to_string(), timeouts[1].to_string()]));
+    }
+    if hangs && scenario.cache.breaker.is_none() {
+        knobs.push(breaker("cache.breaker"));
     }
     let lifetimes = [secs(1).min(ttl), round_up(ttl.scaled(0.1)).max(secs(1)).min(ttl), secs(30).min(ttl)];
     let mut lifetimes = lifetimes.to_vec();
@@ -166,6 +171,11 @@ fn for_redis(ills: &Ills<'_>, ttl: Time) -> Vec<Vary> {
         knobs.push(knob("local_invalidation", ["none", "broadcast"]));
     }
     knobs
+}
+
+/// A short pause comes first, since the service goes unused for that long after it has recovered.
+fn breaker(path: &str) -> Vary {
+    Vary::list(path, ["none", r#"{ after = 5, open_for = "1s" }"#, r#"{ after = 5, open_for = "10s" }"#])
 }
 
 fn knob<T: Display + PartialEq>(key: &str, values: impl IntoIterator<Item = T>) -> Vary {

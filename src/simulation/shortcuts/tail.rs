@@ -59,10 +59,12 @@ impl Tails {
         }
         sources.retain(|source| source.for_each_request > 0.0);
         let (db, instances) = (&plan.scenario.db, f64::from(plan.scenario.app.instance_count()));
+        // Where idle connections fill the server, a pool may be left with one.
+        let pool = if db.is_oversubscribed(plan.scenario.app.instance_count()) { 1 } else { db.pool };
         // Queries fall on the pools at random, so one is full long before all are.
-        let in_a_pool =
-            ((DEVIATIONS.powi(2) / 4.0 + f64::from(db.pool - 1)).sqrt() - DEVIATIONS / 2.0).powi(2);
+        let in_a_pool = ((DEVIATIONS.powi(2) / 4.0 + f64::from(pool - 1)).sqrt() - DEVIATIONS / 2.0).powi(2);
         let limits = [db.max_connections, db.pooler].into_iter().flatten().map(f64::from);
+        let limits = limits.chain(db.rate_limit.map(|limit| limit * db.query.mean().as_secs()));
         let capacity =
             limits.chain([f64::from(db.cores) / db.cpu_share]).fold(in_a_pool * instances, f64::min);
         let (own, rng) = ((0.0, Time::ZERO), plan.streams.stream("tails", 0));
