@@ -62,6 +62,16 @@ fn no_pool_is_exceeded_but_by_queries_that_lost_their_connection() {
 }
 
 #[test]
+fn the_figures_of_staleness_agree() {
+    holds_always(|_, run| {
+        let wrong = (run[StaleShare] * run[Requests]).round();
+        run[MaxOutdatedS] <= run[MaxStaleS]
+            && (run[Stale].max(run[Outdated])..=run[Stale] + run[Outdated]).contains(&wrong)
+            && (run[MaxOutdatedS] == 0.0 || run[Outdated] > 0.0)
+    });
+}
+
+#[test]
 fn latencies_are_in_order_and_within_the_timeout() {
     holds_always(|scenario, run| {
         let is_final = scenario.app.retries == 0 && scenario.classes.iter().all(|class| class.pool.is_none());

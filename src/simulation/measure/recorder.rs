@@ -129,7 +129,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// A plain hit of this kind of request got a value of this class that was so stale.
-    pub fn note_staleness(&mut self, kind: u8, class: u8, staleness: Time, at: Time) {
+    pub fn note_staleness(&mut self, kind: u8, class: u8, staleness: super::Staleness, at: Time) {
         self.requests.note_staleness(kind, class, staleness, at);
     }
 

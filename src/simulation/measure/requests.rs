@@ -2,7 +2,7 @@
 
 use super::alarms::Bound;
 use super::figures::Figures;
-use super::served::{Ending, PlainHits, Served};
+use super::served::{Ending, PlainHits, Served, Staleness};
 use super::tally::{Tally, Window};
 use crate::engine::Time;
 use crate::scenario::{Limit, Metric};
@@ -126,8 +126,8 @@ impl<'a> Requests<'a> {
             .all(|it| self.kinds.get(usize::from(*it)).unwrap_or(&self.all).figures[metric] > 0.0)
     }
 
-    pub fn note_staleness(&mut self, kind: u8, class: u8, staleness: Time, at: Time) {
-        let raise = |tally: &mut Tally| tally.figures.raise(Metric::MaxStaleS, staleness.as_secs(), at);
+    pub fn note_staleness(&mut self, kind: u8, class: u8, staleness: Staleness, at: Time) {
+        let raise = |tally: &mut Tally| tally.note_staleness(staleness, at);
         self.each(kind, raise);
         self.kinds.get_mut(usize::from(class)).map(raise);
     }

@@ -13,26 +13,42 @@ pub enum Outcome {
     Stale,
 }
 
+/// For how long a value had been wrong when it was served. Zero means that it was not.
+#[derive(Clone, Copy)]
+pub struct Staleness {
+    pub since_expiry: Time,
+    pub since_write: Time,
+}
+
+impl Staleness {
+    const NONE: Staleness = Staleness { since_expiry: Time::ZERO, since_write: Time::ZERO };
+
+    /// Of a value that is seen `at` this time.
+    #[inline(always)]
+    pub fn of(expires_at: Time, outdated_at: Time, at: Time) -> Staleness {
+        Staleness { since_expiry: at - expires_at.min(at), since_write: at - outdated_at.min(at) }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Served {
     pub outcome: Outcome,
     /// Whether the value is older than a write that came before the request.
     pub is_outdated: bool,
-    /// How far past its expiry, or past that write, it was.
-    pub staleness: Time,
+    pub staleness: Staleness,
 }
 
 impl Served {
-    pub const FRESH_HIT: Served = Served { outcome: Outcome::Hit, is_outdated: false, staleness: Time::ZERO };
+    pub const FRESH_HIT: Served =
+        Served { outcome: Outcome::Hit, is_outdated: false, staleness: Staleness::NONE };
 
     /// For a request that `arrived` then, of a value that the cache showed at `seen_at`.
     #[inline(always)]
     pub fn new(outcome: Outcome, value: &Value, arrived: Time, seen_at: Time) -> Served {
         // A write that overlaps a request may be taken to come after it.
         let is_outdated = value.outdated_at <= arrived;
-        let wrong_since =
-            if is_outdated { value.expires_at.min(value.outdated_at) } else { value.expires_at };
-        Served { outcome, is_outdated, staleness: seen_at - wrong_since }
+        let outdated_at = if is_outdated { value.outdated_at } else { Time::NEVER };
+        Served { outcome, is_outdated, staleness: Staleness::of(value.expires_at, outdated_at, seen_at) }
     }
 
     /// A plain hit. An instance's own copy may have outlived its value.
@@ -50,7 +66,10 @@ impl Served {
         Served {
             outcome: self.outcome.max(other.outcome),
             is_outdated: self.is_outdated || other.is_outdated,
-            staleness: self.staleness.max(other.staleness),
+            staleness: Staleness {
+                since_expiry: self.staleness.since_expiry.max(other.staleness.since_expiry),
+                since_write: self.staleness.since_write.max(other.staleness.since_write),
+            },
         }
     }
 }
@@ -84,6 +103,8 @@ pub struct PlainHits {
     pub all: u64,
     pub expired: u64,
     pub outdated: u64,
+    /// Those of the outdated that had not expired.
+    pub only_outdated: u64,
     /// How much longer than usual each took.
     pub delay: Time,
 }

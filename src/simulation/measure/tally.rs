@@ -1,7 +1,7 @@
 //! Outcomes and latencies, of all requests or of one class.
 
 use super::alarms::{Bound, Gauges, Spending};
-use super::served::{Ending, PlainHits};
+use super::served::{Ending, PlainHits, Staleness};
 use crate::engine::{Time, micros, secs};
 use crate::scenario::{Holds, Metric};
 use hdrhistogram::Histogram;
@@ -42,6 +42,8 @@ pub struct Tally {
     spare: Vec<Time>,
     usual: u64,
     microseconds: Histogram<u64>,
+    /// The requests that got an outdated value, and do not count as stale.
+    only_outdated: u64,
     total_ns: i128,
     slowest: (Time, Time),
 }
@@ -76,6 +78,7 @@ impl Tally {
             spare: Vec::new(),
             usual: 0,
             microseconds: Histogram::new(3).expect("three digits are allowed"),
+            only_outdated: 0,
             total_ns: 0,
             slowest: (Time::ZERO, Time::ZERO),
         }
@@ -112,11 +115,10 @@ impl Tally {
         match ending {
             Ending::Served(served) => {
                 self.figures[metric] += 1.0;
-                if served.staleness > Time::ZERO {
-                    self.figures.raise(Metric::MaxStaleS, served.staleness.as_secs(), at);
-                }
+                self.note_staleness(served.staleness, at);
                 if served.is_outdated {
                     self.figures.count(Metric::Outdated, 1, at);
+                    self.only_outdated += u64::from(metric != Metric::Stale);
                 }
             }
             Ending::Failed => self.figures.count(metric, 1, at),
@@ -139,10 +141,18 @@ impl Tally {
         if second.pending > 0 { None } else { self.complete(index) }
     }
 
+    #[inline(always)]
+    pub fn note_staleness(&mut self, Staleness { since_expiry, since_write }: Staleness, at: Time) {
+        if since_expiry.max(since_write) > Time::ZERO {
+            self.figures.raise(Metric::MaxStaleS, since_expiry.max(since_write).as_secs(), at);
+            self.figures.raise(Metric::MaxOutdatedS, since_write.as_secs(), at);
+        }
+    }
+
     /// Counts hits that each took `latency`, in the window that began `since` then.
     pub fn add_plain_hits(
         &mut self,
-        PlainHits { all, expired, outdated, delay }: PlainHits,
+        PlainHits { all, expired, outdated, only_outdated, delay }: PlainHits,
         latency: Time,
         since: Time,
     ) {
@@ -154,6 +164,7 @@ impl Tally {
         self.figures[Metric::Stale] += expired as f64;
         if outdated > 0 {
             self.figures.count(Metric::Outdated, outdated, since);
+            self.only_outdated += only_outdated;
         }
         let latency = latency + delay;
         let is_usual = latency == self.usual_latency;
@@ -269,6 +280,7 @@ impl Tally {
         let requests = figures[Metric::Requests].max(1.0);
         figures.raise(Metric::MaxMs, self.slowest.0.as_ms(), self.slowest.1);
         figures[Metric::MeanMs] = self.total_ns as f64 / 1e6 / requests;
+        figures[Metric::StaleShare] = (figures[Metric::Stale] + self.only_outdated as f64) / requests;
         figures[Metric::HitRatio] = figures[Metric::Hits] / requests;
         figures[Metric::FailedShare] = (figures[Metric::Failed] + figures[Metric::Unfinished]) / requests;
         figures.share_moment(Metric::Failed, Metric::FailedShare);

@@ -188,6 +188,7 @@ impl<'a> HitCounts<'a> {
             all: sound + expired + outdated + both,
             expired: expired + both,
             outdated: outdated + both,
+            only_outdated: outdated,
             delay: Time::ZERO,
         };
         let late = self.late.split(None, &mut hits, all - not_expired, self.round_trip, rng);
@@ -204,9 +205,12 @@ impl<'a> HitCounts<'a> {
         }
         // What has no flaw but the one has not got the other.
         let (not_expired, not_outdated) = (expected[OUTDATED], expected[EXPIRED]);
-        [hits.expired, hits.outdated] = [not_expired, not_outdated].map(|without| {
-            Binomial::new(hits.all, 1.0 - without / expected[ANY]).map_or(0, |it| rng.sample(it))
-        });
+        let mut draw =
+            |of: u64, share: f64| Binomial::new(of, share.clamp(0.0, 1.0)).map_or(0, |it| rng.sample(it));
+        hits.expired = draw(hits.all, 1.0 - not_expired / expected[ANY]);
+        hits.only_outdated = draw(hits.all - hits.expired, 1.0 - expected[0] / not_expired);
+        let both = draw(hits.expired, 1.0 - (not_outdated - expected[0]) / (expected[ANY] - not_expired));
+        hits.outdated = hits.only_outdated + both;
         let expired = (expected[ANY] - not_expired) * f64::from(count);
         let late = self.late.split(Some(place), &mut hits, expired, self.round_trip, rng);
         (hits, late)

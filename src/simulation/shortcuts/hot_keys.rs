@@ -12,6 +12,7 @@ use crate::engine::{Calendar, Rng, Time, exponential};
 use crate::redis::Slot;
 use crate::scenario::Metric;
 use crate::simulation::agenda::Effect;
+use crate::simulation::measure::Staleness;
 use crate::simulation::model::Model;
 use crate::simulation::plan::{Home, Item, Plan};
 use crate::simulation::system::System;
@@ -337,7 +338,8 @@ impl<'a> HotKeys<'a> {
         let (rate, share) = (&self.plan.request(stream.kind).rate, key.sure_share() * stream.scale());
         let requests = exponential(&mut self.hit_counts) / share;
         if let Some(last) = self.pauses.time_before_end(rate, since.min(now)..now, requests) {
-            system.recorder.note_staleness(stream.kind, stream.class, last - wrong_since, last);
+            let staleness = Staleness::of(wrong_since[0], wrong_since[1], last);
+            system.recorder.note_staleness(stream.kind, stream.class, staleness, last);
         }
         flaws
     }

@@ -82,11 +82,11 @@ impl LateHits {
                 let all =
                     Binomial::new(hits.expired, (expected / expired).min(1.0)).map_or(0, |it| rng.sample(it));
                 let all = if expected > 0.0 { all } else { 0 };
-                let outdated = hits.outdated.min(all);
+                let outdated = (hits.outdated - hits.only_outdated).min(all);
                 (hits.all, hits.expired, hits.outdated) =
                     (hits.all - all, hits.expired - all, hits.outdated - outdated);
                 expired = (expired - expected).max(0.0);
-                PlainHits { all, expired: all, outdated, delay: round_trip * trips }
+                PlainHits { all, expired: all, outdated, only_outdated: 0, delay: round_trip * trips }
             });
         late.collect()
     }

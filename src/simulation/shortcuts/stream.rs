@@ -34,8 +34,8 @@ impl HotKey {
 pub struct Flawed {
     pub flaws: Flaws,
     pub since: Time,
-    /// A request that arrives at some time gets a value that is as stale as it is long after this.
-    pub wrong_since: Time,
+    /// A request that arrives at some time gets a value that has been expired, or outdated, since these times.
+    pub wrong_since: [Time; 2],
 }
 
 impl Flawed {
@@ -46,7 +46,7 @@ impl Flawed {
         (flaws != 0).then(|| Flawed {
             flaws,
             since: now,
-            wrong_since: value.expires_at.min(value.outdated_at) - after,
+            wrong_since: [value.expires_at, value.outdated_at].map(|at| at - after),
         })
     }
 }

@@ -78,3 +78,22 @@ fn writes_at_a_rate_cost_a_load_each() {
     let world = "duration=100s cache.ttl=1h db.query=1ms traffic.rps=1000 traffic.write_rps=10";
     play("singleflight", world, "").gives("db_queries=971±125");
 }
+
+/// The copy is made at 9 s and outlives its value, but every write reaches it.
+#[test]
+fn only_a_write_makes_a_value_outdated() {
+    let local = "naive local_ttl=8s local_invalidation=broadcast";
+    play(local, "start=warm", "9s read; 16s read")
+        .gives("max_stale_s=5.999 max_outdated_s=0 stale_share=0.5");
+    play("swr", "start=warm traffic.on_write=ignore", "11s write; 12s read")
+        .gives("max_stale_s=1.999 max_outdated_s=1");
+}
+
+/// A read is fresh, one is outdated, and one is expired too.
+#[test]
+fn a_request_counts_once_in_the_stale_share() {
+    play("swr", "start=warm traffic.on_write=ignore", "1s read 2; 2s write; 3s read; 11s read")
+        .gives("stale=1 outdated=2 stale_share=0.5 max_outdated_s=9");
+    let skipped = "start=warm duration=8s traffic.rps=1000 traffic.on_write=ignore";
+    play("naive", skipped, "2s write").gives("stale_share=0.75±0.02 max_outdated_s=6±0.01");
+}
