@@ -23,7 +23,7 @@ fn each_strategy_fails_where_it_is_known_to() {
         failures(&drill, "jitter"),
         Trouble::ALL.into_iter().filter(|it| *it != AppRestart).collect::<Vec<_>>()
     );
-    assert_eq!(failures(&drill, "mutex"), [RedisOutage, Failover]);
+    assert_eq!(failures(&drill, "mutex"), [RedisOutage]);
     assert_eq!(failures(&drill, "singleflight"), []);
     assert_eq!(
         failures(&drill, "xfetch"),

@@ -7,21 +7,22 @@ mod verdicts;
 
 use crate::common::{assert_near, in_repository, overrides};
 use stampede_sim::Metric::{self, *};
-use stampede_sim::analysis::{Comparison, check};
-use stampede_sim::{Scenario, secs};
+use stampede_sim::analysis::{Comparison, Replications, Verdict};
+use stampede_sim::{Scenario, run, secs};
 use std::ops::Range;
 
 struct Outage(Comparison);
 
-/// Two runs of the file, with these changes. Exactly the `cures` must meet its limits.
+/// Two runs of the file, with these changes. Exactly the `cures` must meet its limits in them.
 #[track_caller]
 fn outage(name: &str, changes: &[&str], cures: &[&str]) -> Outage {
     let file = in_repository(&format!("experiments/outages/{name}.toml"));
     let changes = overrides(["runs=2"].iter().chain(changes));
-    let checked = check(&Scenario::read(file, &changes).unwrap()).unwrap();
-    let passing = checked.iter().filter(|(_, verdict)| verdict.passed()).map(|(each, _)| &each.strategy.name);
+    let comparison = run(&Scenario::read(file, &changes).unwrap()).unwrap();
+    let passes = |each: &&Replications| Verdict::of(&comparison.scenario, &each.runs).passed();
+    let passing = comparison.strategies.iter().filter(passes).map(|each| &each.strategy.name);
     assert_eq!(passing.collect::<Vec<_>>(), cures);
-    Outage(checked.comparison)
+    Outage(comparison)
 }
 
 impl Outage {

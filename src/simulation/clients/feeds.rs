@@ -173,7 +173,7 @@ impl<'a> Feeds<'a> {
     }
 
     pub fn add_spike(&mut self, source: Box<dyn Source + 'a>, kind: u8, requests: u64) {
-        self.unplanned += requests as f64;
+        self.expect_more(requests);
         let end = self.plan.scenario.duration;
         self.feeds.retain(|feed| !feed.is_spike() || feed.next_time() < end || feed.ahead > 0);
         self.add(source, kind, Role::Spike);
@@ -270,6 +270,11 @@ impl<'a> Feeds<'a> {
         self.scales = scales.to_vec();
         self.find_first();
         agenda.announce(Change::Rate);
+    }
+
+    /// So many requests come on top of the stated rates.
+    pub fn expect_more(&mut self, requests: u64) {
+        self.unplanned += requests as f64;
     }
 
     fn promised_until(&self, time: Time) -> f64 {

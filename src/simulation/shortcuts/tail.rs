@@ -147,6 +147,7 @@ impl Tails {
         self.loads = self.loads.wrapping_add(1);
         let item =
             Item { class, rank: first_missing + self.loads % (of_class.popularity.keys() - first_missing) };
+        model.system.feeds.expect_more(is_awaited.into());
         if !is_awaited {
             let site = Site { instance, release: model.system.releases.of(instance) };
             model.reads.add(

@@ -7,10 +7,10 @@ use stampede_sim::Metric::*;
 #[test]
 fn a_breaker_leaves_one_timeout_for_a_few_requests() {
     assert_near(outage("no-breaker", &[], &[]).mean("naive", MaxMs), 5000.0 + 4.0 + 5000.0, 0.01);
-    let guarded = outage("no-breaker", &["cache.breaker={after=1,open_for='5s'}"], &["naive"]);
+    let guarded = outage("no-breaker", &["cache.breaker={after=1,open_for='10s'}"], &["naive"]);
     assert_near(guarded.mean("naive", MaxMs), 5000.0 + 4.0, 0.01);
-    // Those who came before the first timeout, and one trial for each instance in every 10 s.
-    assert_near(guarded.mean("naive", CacheTimeouts), 500.0 + 2.0 * 5.0, 0.13);
+    // Those who came before the first timeout, and one trial for each instance in every 15 s.
+    assert_near(guarded.mean("naive", CacheTimeouts), 500.0 + 2.0 * 3.0, 0.13);
 }
 
 #[test]

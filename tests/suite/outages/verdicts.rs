@@ -46,7 +46,11 @@ fn the_failover_drill_loses_a_delete_that_a_hang_does_not() {
     let troubles = [Trouble::RedisHang, Trouble::Failover];
     let drill = drill_with(&case("lost-deletes", &rare), &troubles, &Default::default()).unwrap();
     assert_eq!(
-        troubles.map(|trouble| drill.trial("naive", trouble).unwrap().verdict.passed()),
+        troubles.map(|trouble| drill
+            .trial(&drill.scenario.strategies[0].name, trouble)
+            .unwrap()
+            .verdict
+            .passed()),
         [true, false]
     );
 }

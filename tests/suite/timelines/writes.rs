@@ -86,14 +86,14 @@ fn only_a_write_makes_a_value_outdated() {
     play(local, "start=warm", "9s read; 16s read")
         .gives("max_stale_s=5.999 max_outdated_s=0 stale_share=0.5");
     play("swr", "start=warm traffic.on_write=ignore", "11s write; 12s read")
-        .gives("max_stale_s=1.999 max_outdated_s=1");
+        .gives("max_stale_s=2 max_outdated_s=1.001");
 }
 
-/// A read is fresh, one is outdated, and one is expired too.
+/// Two reads are fresh and one is outdated. The last is expired too, and finds the copy a round trip later.
 #[test]
 fn a_request_counts_once_in_the_stale_share() {
     play("swr", "start=warm traffic.on_write=ignore", "1s read 2; 2s write; 3s read; 11s read")
-        .gives("stale=1 outdated=2 stale_share=0.5 max_outdated_s=9");
+        .gives("stale=1 outdated=2 stale_share=0.5 max_outdated_s=9.001");
     let skipped = "start=warm duration=8s traffic.rps=1000 traffic.on_write=ignore";
     play("naive", skipped, "2s write").gives("stale_share=0.75±0.02 max_outdated_s=6±0.01");
 }
