@@ -55,7 +55,7 @@ troubles! {
     RedisHang "redis-hang" "For 10 s Redis answers nothing."
     ScaleOut "scale-out" "The fleet doubles, with the new instances cold, and then a hottest key expires."
     AppRestart "app-restart" "Every instance loses its local cache, while Redis stays warm."
-    Failover "failover" "For 10 s Redis answers nothing, and loses what is sent. Each written class's hottest key is written then."
+    Failover "failover" "For 10 s Redis answers nothing, and loses what is sent. Keys of each written class are written then."
 }
 
 impl Trouble {
@@ -141,14 +141,18 @@ impl Trouble {
             Trouble::Failover => {
                 let failover = EventKind::Failover { share: 1.0, over, loses: Time::ZERO, read_only: false };
                 let written = || classes.iter().filter(|class| is_written(own, class));
-                let write = |class: &&Profile<'_>| {
-                    Event::new(at + SPREAD, EventKind::Write { key: 1, class: class.name.into() })
-                };
+                // A hot key is healed by a load that ends just after the failover, so keys of all ranks are written.
+                let writes = written().flat_map(|class| {
+                    let keys = (0..=class.popularity.keys().ilog2()).map(|digits| 1 << digits);
+                    keys.map(|key| {
+                        Event::new(at + SPREAD, EventKind::Write { key, class: class.name.into() })
+                    })
+                });
                 // A lost delete shows once the old value has been served for longer than a limit allows.
                 let ages = limits_in_force(own).into_iter().filter(|limit| limit.metric.is_an_age());
                 let allowed = ages.map(|limit| Time::from_secs(limit.most)).max().unwrap_or_default();
                 let kept = written().filter_map(|class| Some(class.parts.oldest_served(class.ttl?))).max();
-                let events = [Event::new(at, failover)].into_iter().chain(written().map(write)).collect();
+                let events = [Event::new(at, failover)].into_iter().chain(writes).collect();
                 vec![story(events, a_while + allowed.min(kept.unwrap_or_default()))]
             }
             Trouble::ScaleOut => {

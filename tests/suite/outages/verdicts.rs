@@ -38,7 +38,7 @@ fn pools_that_do_not_fit_fail_once_they_have_grown() {
 fn the_failover_drill_loses_a_delete_that_a_hang_does_not() {
     let rare = [
         "event=[]",
-        "traffic.keys=1",
+        "traffic.keys=100",
         "traffic.rps=200",
         "traffic.write_rps=1e-5",
         "limits={max_outdated_s=20}",
