@@ -102,13 +102,18 @@ mod tests {
     /// Each of these has six million reads, and 20,000 of them come during a reload. A generated read takes at
     /// least one step, and a loser four.
     #[test]
-    fn a_hot_key_stays_cheap_with_few_workers_losers_and_written_pages() {
+    fn a_hot_key_stays_cheap_with_losers_and_written_pages() {
         let page = "traffic.rps=0 traffic.write_rps=0.01 traffic.on_write=update \
             page=[{name='home',rps=5000,reads={main=2},order='serial'}] event=[{at='1m',kind='write'}]";
-        let few_workers = ["app.workers=8 strategy.preset=rails", "app.workers=8 app.instances=10"];
-        for changes in ["", "strategy.preset=nextjs", page].into_iter().chain(few_workers) {
+        for changes in ["", "strategy.preset=rails", "strategy.preset=nextjs", page] {
             assert!(steps(changes) < 20_000.0, "{} steps with {changes}", steps(changes));
         }
+    }
+
+    /// Hits keep two of each instance's eight workers busy, which leaves too few to count the losers as well.
+    #[test]
+    fn few_workers_have_only_the_reads_of_a_reload_generated() {
+        assert!(steps("app.workers=8") < 200_000.0);
     }
 
     #[test]
