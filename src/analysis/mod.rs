@@ -2,7 +2,6 @@
 
 mod agreement;
 mod breakpoint;
-mod cause;
 mod check;
 pub mod closed_form;
 mod control;
@@ -11,6 +10,7 @@ mod drill;
 mod estimate;
 mod expiry;
 mod fit;
+mod incidents;
 mod profile;
 mod replicate;
 mod runner;
@@ -35,6 +35,7 @@ pub(crate) use expiry::Expiry;
 #[doc(hidden)]
 pub use fit::Loads;
 pub use fit::{Fit, fit};
+pub(crate) use incidents::Sightings;
 pub(crate) use profile::Profile;
 pub use replicate::{Comparison, Replications, run, run_with};
 pub(crate) use runner::Runner;

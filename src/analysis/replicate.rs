@@ -116,8 +116,12 @@ pub fn run_with(scenario: &Scenario, numbers: RangeInclusive<u32>, control: &Con
             }
             Ok(run)
         };
-        let runs = numbers.clone().into_par_iter().map(one).collect::<Result<_>>()?;
-        let worst = worst.into_inner().unwrap_or_else(PoisonError::into_inner).unwrap_or_default();
+        let mut runs: Vec<Run> = numbers.clone().into_par_iter().map(one).collect::<Result<_>>()?;
+        runner.settle_runs(scenario, strategy, &mut runs)?;
+        let mut worst = worst.into_inner().unwrap_or_else(PoisonError::into_inner).unwrap_or_default();
+        if let Some(settled) = runs.iter().find(|run| run.number == worst.number) {
+            worst.incidents.clone_from(&settled.incidents);
+        }
         Ok(Replications { strategy: strategy.clone(), runs, worst })
     };
     let strategies = scenario.strategies.par_iter().map(replicate).collect::<Result<_>>()?;

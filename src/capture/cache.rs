@@ -2,7 +2,7 @@
 
 use super::graph::Graph;
 use crate::error::Result;
-use crate::scenario::{Incident, Observed, Reader};
+use crate::scenario::{Observation, Observed, Reader};
 use crate::traffic::{Capture, Rates, ReadOptions, Trace};
 use jiff::civil::DateTime;
 use std::path::{Path, PathBuf};
@@ -46,7 +46,7 @@ impl Reader for FileCache {
         options: ReadOptions,
         started: Option<DateTime>,
         cores: u32,
-    ) -> Result<Incident> {
+    ) -> Result<Observation> {
         let graph = once(&mut self.contents().graphs, &observed.file, options, Graph::read)?;
         observed.read(&graph, started, cores)
     }

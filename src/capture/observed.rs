@@ -4,7 +4,7 @@ use super::graph::{Graph, Samples};
 use super::unit::Measure;
 use crate::engine::Time;
 use crate::error::{Error, Result};
-use crate::scenario::{Incident, Observed, Signal};
+use crate::scenario::{Observation, Observed, Signal};
 use jiff::civil::DateTime;
 
 const MOST_BUCKETS: i64 = 1_000_000;
@@ -18,7 +18,7 @@ impl Observed {
         graph: &Graph,
         traffic_started: Option<DateTime>,
         cores: u32,
-    ) -> Result<Incident> {
+    ) -> Result<Observation> {
         if self.p99_ms.is_some() && self.p99_s.is_some() {
             return Err(Error::about("observed.p99_s", "give this or `p99_ms`, not both"));
         }
@@ -29,7 +29,7 @@ impl Observed {
         }
         let dates = graph.started.zip(traffic_started);
         let start = dates.map_or(0.0, |(own, run)| own.duration_since(run).as_secs_f64());
-        let mut incident = Incident {
+        let mut incident = Observation {
             start: Time::from_secs(start),
             step: graph.bucket,
             run_started: traffic_started.or(graph.started),

@@ -1,7 +1,7 @@
 //! What every report adds about the file that its traffic came from.
 
 use super::number;
-use crate::scenario::{Incident, Scenario};
+use crate::scenario::{Observation, Scenario};
 use crate::traffic::{Rates, Skipped, Trace, Unused, UnusedKind};
 use serde_json::Value;
 
@@ -18,7 +18,7 @@ pub(super) fn about_file(scenario: &Scenario) -> Vec<String> {
     of_traffic.into_iter().chain(scenario.incident().map(about_incident)).collect()
 }
 
-fn about_incident(incident: &Incident) -> String {
+fn about_incident(incident: &Observation) -> String {
     let (length, step) = ((incident.end() - incident.start).to_digits(3), incident.step.to_digits(3));
     let start = incident.run_started.map(|at| format!(" The run starts at {}.", at.strftime("%F %T")));
     let (series, start) = (incident.readings.join(", "), start.unwrap_or_default());

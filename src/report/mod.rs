@@ -8,6 +8,7 @@ mod fit;
 mod folder;
 #[cfg(feature = "charts")]
 pub(crate) mod html;
+mod incidents;
 mod inputs;
 mod row;
 pub(crate) mod run;

@@ -58,6 +58,12 @@ impl<T: Into<String>> From<T> for Cell {
     }
 }
 
+/// A line that stays text in Markdown, but for what stands between backticks, which is code.
+pub(super) fn markdown_text(text: &str) -> String {
+    let line = text.replace(char::is_control, " ");
+    ["\\", "|", "<", "[", "*"].iter().fold(line, |text, sign| text.replace(sign, &format!("\\{sign}")))
+}
+
 impl Table {
     /// A table with no rows yet.
     pub fn new(title: impl Into<String>, columns: impl IntoIterator<Item = impl Into<String>>) -> Table {
@@ -82,11 +88,7 @@ impl Table {
     /// The table without its title, in Markdown.
     pub fn to_markdown(&self) -> String {
         fn line<'a>(cells: impl Iterator<Item = &'a str>) -> String {
-            let escape = |text: &str| {
-                ["\\", "|", "<", "[", "*", "`"]
-                    .iter()
-                    .fold(text.to_string(), |text, sign| text.replace(sign, &format!("\\{sign}")))
-            };
+            let escape = |text: &str| markdown_text(text).replace('`', "\\`");
             format!("| {} |\n", cells.map(escape).collect::<Vec<_>>().join(" | "))
         }
         let rule = (0..self.columns.len()).map(|column| if self.is_numeric(column) { "--:" } else { "---" });

@@ -1,6 +1,6 @@
 //! How a scenario gets the content of the files that it names, without opening them itself.
 
-use super::observed::{Incident, Observed};
+use super::observed::{Observation, Observed};
 use crate::error::{Error, Result};
 use crate::traffic::{Capture, Rates, ReadOptions, Trace};
 use jiff::civil::DateTime;
@@ -21,7 +21,7 @@ pub(crate) trait Reader: Send + Sync {
         options: ReadOptions,
         started: Option<DateTime>,
         cores: u32,
-    ) -> Result<Incident>;
+    ) -> Result<Observation>;
     /// The files that it has read for a scenario.
     fn paths(&self) -> Vec<PathBuf>;
 }

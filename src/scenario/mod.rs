@@ -44,7 +44,7 @@ pub(crate) use in_force::{
 pub use limits::{Bound, Limits};
 pub use metric::Metric;
 pub use observed::Observed;
-pub(crate) use observed::{Incident, Signal};
+pub(crate) use observed::{Observation, Signal};
 pub use overrides::Override;
 pub use parameters::{Parameter, Parameters};
 #[cfg(feature = "cli")]

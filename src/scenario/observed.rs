@@ -25,7 +25,7 @@ keys! {
         failed_rps: Option<String> = None, unset("");
     }
     and {
-        pub(crate) incident: Option<Arc<Incident>>;
+        pub(crate) incident: Option<Arc<Observation>>;
     }
 }
 
@@ -41,7 +41,7 @@ pub(crate) enum Signal {
 
 /// The observed series, in buckets of one width.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Incident {
+pub(crate) struct Observation {
     /// When the first bucket starts, in the time of the run.
     pub start: Time,
     pub step: Time,
@@ -56,7 +56,7 @@ pub(crate) struct Incident {
     pub bounds: u64,
 }
 
-impl Incident {
+impl Observation {
     pub fn end(&self) -> Time {
         self.start + self.step * self.series[0].1.len() as i64
     }

@@ -1,7 +1,7 @@
 //! The top level of a scenario, and what can be asked of the whole.
 
 use super::{
-    App, CacheSettings, Class, ClassKind, Contender, Db, Event, Incident, Limits, Observed, Page, Piece,
+    App, CacheSettings, Class, ClassKind, Contender, Db, Event, Limits, Observation, Observed, Page, Piece,
     Traffic,
 };
 use crate::engine::{Time, days, ms, secs};
@@ -129,7 +129,7 @@ impl Scenario {
     }
 
     /// What `[observed]` has read.
-    pub(crate) fn incident(&self) -> Option<&Incident> {
+    pub(crate) fn incident(&self) -> Option<&Observation> {
         self.observed.as_ref()?.incident.as_deref()
     }
 

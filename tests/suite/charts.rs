@@ -228,16 +228,19 @@ fn the_report_opens_with_what_broke_what_began_it_and_the_cure() {
     let nav = "class=[{name='nav',rps=2000,ttl='5s',query='400ms'}]";
     let shop = small().changed(&overrides([nav, "app.timeout=1s", "cache.ttl=1h"])).unwrap();
     let comparison = run(&shop.with_strategies([Preset::Naive, Preset::MutexSwr])).unwrap();
-    let failed = number(comparison["naive"].mean(Metric::Failed));
+    let failed = number(comparison["naive"].estimate(Metric::Failed).max);
     let texts: Vec<_> = comparison.opening().into_iter().map(|(_, answer)| answer.text).collect();
     let [broke, began, cure] = &texts[..] else { panic!("{texts:?}") };
-    assert!(broke.starts_with(&format!("Under naive, {failed} requests failed")), "{broke}");
+    assert!(broke.starts_with("Under naive, `failed` broke its default limit of 0 in all 2 runs"), "{broke}");
     assert!(
-        broke.ends_with("Requests for nav fared worst.") && began.contains("key of nav expired"),
+        broke.contains(&format!("reached {failed}.")) && began.contains("key of `nav` expired"),
         "{broke} {began}"
     );
-    assert!(cure.starts_with(&format!("mutex-swr takes failures from {failed} to 0")), "{cure}");
-    assert!(cure.contains("staleness from 0 s to"), "the cost is told: {cure}");
+    assert!(
+        cure.starts_with("mutex-swr keeps") && cure.contains(&format!("`failed` from {failed} to 0")),
+        "{cure}"
+    );
+    assert!(cure.contains("max stale from 0 s to"), "the cost is told: {cure}");
 
     let headings =
         |scenario| Vec::from_iter(run(&scenario).unwrap().opening().into_iter().map(|card| card.0));

@@ -10,6 +10,7 @@ mod browser;
 mod brute_force;
 #[cfg(feature = "capture")]
 mod captures;
+mod causes;
 mod charts;
 mod check;
 mod class_reports;

@@ -3,7 +3,7 @@
 use super::Interval;
 use crate::engine::Time;
 use crate::scenario::{Holds, Limit, Metric, Scenario};
-use crate::simulation::{Excess, Origin, Run};
+use crate::simulation::{Excess, Incident, Run};
 use std::sync::Arc;
 
 /// How one strategy stands against one limit.
@@ -35,7 +35,7 @@ pub struct Finding {
     /// Whether that run was stopped once it had failed, to save time. Its replay may then show worse.
     pub is_cut_short: bool,
     pub(crate) bound: Limit,
-    pub(crate) origin: Option<Origin>,
+    pub(crate) incident: Option<Incident>,
 }
 
 impl Finding {
@@ -54,7 +54,7 @@ impl Finding {
             cause: None,
             is_cut_short: false,
             bound,
-            origin: None,
+            incident: None,
         }
     }
 
@@ -116,11 +116,16 @@ impl Finding {
             .incidents
             .iter()
             .filter(|it| self.metric == Metric::Collapsed || it.excesses.iter().any(has_it));
-        let distance = |at: Time| (at - moment.unwrap_or(at)).as_nanos().abs();
-        let nearest =
-            incidents.min_by_key(|it| distance(moment.unwrap_or_default().clamp(it.span.start, it.span.end)));
-        self.cause = nearest.map(|incident| incident.cause.clone());
-        self.origin = nearest.map(|incident| incident.origin.clone());
+        // The moment of a count or a share of a whole run is that of its first request, which may be of a small incident.
+        let is_of_all = self.metric.holds() != Holds::Always && scenario.piece.is_none();
+        let incident = match moment.filter(|_| !is_of_all) {
+            Some(at) => {
+                incidents.min_by_key(|it| (at.clamp(it.span.start, it.span.end) - at).as_nanos().abs())
+            }
+            None => incidents.rev().max_by_key(|it| it.harm()),
+        };
+        self.incident = incident.or(run.worst_incident().filter(|_| value > self.limit)).cloned();
+        self.cause = self.incident.as_ref().map(|incident| incident.cause.clone());
     }
 
     /// The scenario that replays its run. A piece of a long run shows only the minutes around the moment.

@@ -4,6 +4,7 @@
 //! `long_run`. What happens only once is a `story`, and must keep the limits too.
 
 mod calendar;
+mod causes;
 mod finding;
 mod interval;
 mod ledger;
@@ -22,6 +23,7 @@ pub(super) use story::Telling;
 pub(super) use trial::Effort;
 pub use trial::Trial;
 
+use super::Sightings;
 use crate::engine::Time;
 use crate::scenario::{Metric, Scenario};
 use crate::simulation::{Figures, Run};
@@ -52,6 +54,10 @@ pub struct Verdict {
     pub kept: u32,
     /// One for each limit in force, and last one for collapse, which no scenario can allow.
     pub findings: Vec<Finding>,
+    /// What the incidents of the story came from, added up over its runs. They have no rate.
+    pub story_causes: Vec<Cause>,
+    /// When those of the long run came.
+    pub(crate) sightings: Sightings,
 }
 
 /// What was seen of a system that was left running.
@@ -80,7 +86,7 @@ pub struct LongRun {
     pub per_second: Figures,
 }
 
-/// The incidents of a long run that had one cause. Where events were sampled, the numbers are scaled up to all of them.
+/// The incidents that had one cause. Where events were sampled, the numbers are scaled up to all of them.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Cause {
@@ -148,6 +154,11 @@ impl Verdict {
     /// The findings whose limit was broken at least once.
     pub fn breaches(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.broken > 0)
+    }
+
+    /// The broken limit whose incident it tells of.
+    pub(crate) fn told(&self) -> Option<&Finding> {
+        [self.decisive()].into_iter().chain(self.breaches()).find(|it| it.broken > 0 && it.incident.is_some())
     }
 
     /// What decides it: a collapse, or else the limit that is broken most often, or else the one that is nearest.

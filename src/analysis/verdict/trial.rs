@@ -2,7 +2,7 @@
 
 use super::long_run::LongRunner;
 use super::story::{Telling, tellings};
-use super::{Finding, Verdict};
+use super::{Cause, Finding, Verdict};
 use crate::analysis::Runner;
 use crate::error::Result;
 use crate::scenario::{Holds, Metric, Scenario, limits_in_force};
@@ -66,7 +66,15 @@ impl Trial {
     pub(super) fn new(own: &Scenario) -> Trial {
         let findings: Vec<_> = limits_in_force(own).into_iter().map(Finding::new).collect();
         let worst_incidents = vec![0.0; findings.len()];
-        let verdict = Verdict { long_run: None, story: None, runs: 0, kept: 0, findings };
+        let verdict = Verdict {
+            long_run: None,
+            story: None,
+            runs: 0,
+            kept: 0,
+            findings,
+            story_causes: Vec::new(),
+            sightings: Default::default(),
+        };
         Trial {
             verdict,
             highest: Figures::default(),
@@ -117,6 +125,8 @@ impl Trial {
             (self.verdict.runs + 1, self.verdict.kept + u32::from(is_kept));
         let (scenario, first) = told[0];
         self.raise_highest(first);
+        // The longer run begins as the first did.
+        Cause::add_run(&mut self.verdict.story_causes, scenario, told[told.len() - 1].1);
         self.work += told.iter().map(|(_, run)| run.work).sum::<f64>();
         self.pace = first.work / first.stopped_at.unwrap_or(scenario.duration).as_secs().max(1e-3);
         if self.worst.number == 0 || first.figures.compare_severity(&self.worst.figures).is_gt() {
@@ -157,6 +167,7 @@ impl Trial {
             }
         }
         self.raise_highest(run);
+        self.verdict.sightings.add(run, run.stopped_at.unwrap_or(scenario.duration).min(scenario.duration));
     }
 }
 
@@ -173,6 +184,9 @@ impl Runner<'_> {
         let work = if trial.verdict.failed() { effort.after_failure } else { effort.work };
         if outcome.is_ok() && work > 0.0 {
             outcome = LongRunner::new(self, own, Effort { work, ..effort }).judge(&mut trial);
+        }
+        if outcome.is_ok() && effort.after_failure > 0.0 {
+            outcome = self.settle_verdict(&mut trial.verdict);
         }
         (trial, outcome)
     }
@@ -191,6 +205,10 @@ impl Runner<'_> {
     ) -> Result<Trial> {
         let own = &tellings[0].scenario;
         let mut trial = Trial::new(own);
-        self.tell(own, tellings, effort, watch, &mut trial).map(|()| trial)
+        self.tell(own, tellings, effort, watch, &mut trial)?;
+        if effort.after_failure > 0.0 {
+            self.settle_verdict(&mut trial.verdict)?;
+        }
+        Ok(trial)
     }
 }

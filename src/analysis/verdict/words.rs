@@ -182,9 +182,8 @@ impl Verdict {
 
     /// What set off the failure, as a sentence.
     pub(crate) fn cause(&self) -> Option<String> {
-        let mut breaches = [self.decisive()].into_iter().chain(self.breaches());
-        let words = |finding: &Finding| Some(finding.origin.as_ref()?.in_words(finding.scenario.as_ref()?));
-        breaches.find_map(words).map(|cause| format!("The cause: {cause}."))
+        let Finding { incident, scenario, .. } = self.told()?;
+        Some(format!("The cause: {}.", incident.as_ref()?.origin.in_words(scenario.as_ref()?)))
     }
 
     /// The evidence, and then each limit that was broken or that has an error budget.

@@ -6,7 +6,7 @@ use crate::analysis::sweep::{Unit, Vary};
 use crate::analysis::{Breakpoint, Breakpoints, Probe, words};
 use crate::error::Result;
 use crate::report::chart::{Axis, Chart, Palette, Panel, Scale, Series, Style};
-use crate::report::{Cell, Field, Folder, Report, Summary, Table, Tone, number};
+use crate::report::{Cell, Field, Folder, Report, Summary, Table, Tone, incidents, number};
 use crate::scenario::{Metric, Scenario, limits_in_force};
 use serde_json::{Value, json};
 
@@ -193,6 +193,11 @@ impl Report for Breakpoints {
                 csv.row([Field::Text(&each.strategy.name), self.key().into()].into_iter().chain(values))
             })
         })?;
+        let edges = self.strategies.iter().flat_map(|each| {
+            let probes = each.holds.iter().chain(&each.breaks);
+            probes.map(|it| (vec![Field::Text(&each.strategy.name), it.value.into()], &it.trial.verdict))
+        });
+        incidents::write(folder, &["strategy", "value"], edges)?;
         folder.write_csv("probes.csv", |csv| {
             let probes =
                 || self.strategies.iter().flat_map(|each| each.probes.iter().map(move |probe| (each, probe)));

@@ -5,7 +5,7 @@ use super::verdict::{self, marked};
 use crate::analysis::{Check, Decision, Finding, words};
 use crate::error::Result;
 use crate::report::chart::Chart;
-use crate::report::{Cell, Field, Folder, Report, Summary, Table, headline_table, number};
+use crate::report::{Cell, Field, Folder, Report, Summary, Table, headline_table, incidents, number};
 use crate::scenario::{Metric, Scenario};
 use serde_json::{Value, json};
 
@@ -14,6 +14,10 @@ impl Check {
         let mut replays = Replays::default();
         self.verdicts.iter().for_each(|verdict| replays.add_breaches("replay", verdict));
         replays
+    }
+
+    fn tables(&self) -> Vec<Table> {
+        [self.table()].into_iter().chain(self.causes_table()).chain([self.costs_table()]).collect()
     }
 
     fn table(&self) -> Table {
@@ -61,7 +65,7 @@ impl Report for Check {
         let (mut as_written, shown) =
             (headline_table(&self.comparison.strategies), self.comparison.scenario.duration);
         as_written.title += &format!(" of {}, as the scenario is written", words::length(shown));
-        let (tables, replays) = (vec![self.table(), as_written], self.replays());
+        let (tables, replays) = (self.tables().into_iter().chain([as_written]).collect(), self.replays());
         let replay = |finding: &Finding, _: &str| {
             replays.command(finding).map(|it| format!("To replay it, in the results: {it}"))
         };
@@ -81,19 +85,19 @@ impl Report for Check {
     fn write_files(&self, folder: &Folder) -> Result<()> {
         let replays = self.replays();
         replays.write(folder)?;
-        self.comparison.write_files(folder)?;
-        folder.write_csv("check.csv", |csv| {
-            verdict::write(
-                csv,
-                &["strategy"],
-                self.named().map(|(name, each)| (vec![Field::Text(name)], each)),
-                &replays,
-            )
-        })
+        self.comparison.write_runs(folder)?;
+        folder.write_text("review.md", &self.review(&self.tables()))?;
+        let verdicts = || self.named().map(|(name, each)| (vec![Field::Text(name)], each));
+        incidents::write(folder, &["strategy"], verdicts())?;
+        folder.write_csv("check.csv", |csv| verdict::write(csv, &["strategy"], verdicts(), &replays))
     }
 
     fn charts(&self) -> Result<Vec<Chart>> {
-        self.comparison.charts()
+        let sightings: Vec<_> = self.named().map(|(name, each)| (name, &each.sightings)).collect();
+        let time =
+            "The pieces of each long run, end to end. One that fails is stopped once its rate is known.";
+        let of_runs = self.comparison.charts()?.into_iter().filter(|chart| chart.name != "incidents");
+        Ok(incidents::chart(&self.scenario, &sightings, time).into_iter().chain(of_runs).collect())
     }
 
     fn json(&self) -> Value {

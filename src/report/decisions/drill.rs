@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::report::chart::Chart;
 use crate::report::numbers::count;
 use crate::report::run::load_grid;
-use crate::report::{Cell, Folder, Report, Summary, Table, number};
+use crate::report::{Cell, Folder, Report, Summary, Table, incidents, number};
 use crate::scenario::{Metric, Scenario};
 use serde_json::{Value, json};
 
@@ -142,12 +142,12 @@ impl Report for Drill {
     fn write_files(&self, folder: &Folder) -> Result<()> {
         let replays = self.replays();
         replays.write(folder)?;
-        folder.write_csv("drill.csv", |csv| {
-            let cells = self
-                .cells()
-                .map(|(each, name, trial)| (vec![name.into(), each.trouble.name().into()], &trial.verdict));
-            verdict::write(csv, &["strategy", "trouble"], cells, &replays)
-        })
+        let cells = || {
+            self.cells()
+                .map(|(each, name, trial)| (vec![name.into(), each.trouble.name().into()], &trial.verdict))
+        };
+        incidents::write(folder, &["strategy", "trouble"], cells())?;
+        folder.write_csv("drill.csv", |csv| verdict::write(csv, &["strategy", "trouble"], cells(), &replays))
     }
 
     fn is_undecided(&self) -> bool {

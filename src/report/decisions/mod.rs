@@ -4,5 +4,6 @@ mod breakpoint;
 mod check;
 mod drill;
 mod replays;
+mod review;
 mod tune;
 mod verdict;

@@ -3,7 +3,7 @@
 use super::replays::Replays;
 use crate::analysis::{Decision, Finding, Interval, Verdict};
 use crate::engine::Time;
-use crate::report::{Cell, Csv, Field, Tone, title};
+use crate::report::{Cell, Csv, Field, Tone, incidents, title};
 use crate::scenario::Metric;
 use serde_json::{Map, Value, json};
 use std::io;
@@ -140,6 +140,7 @@ fn object(row: Row<'_>) -> Map<String, Value> {
 /// The object `subject`, which says what was judged, with the verdict added.
 pub(super) fn json(mut subject: Value, verdict: &Verdict, replays: &Replays) -> Value {
     object(overall(verdict)).into_iter().for_each(|(name, value)| subject[name] = value);
+    subject["incidents"] = incidents::json(verdict);
     subject["decided_by"] = verdict.decisive().metric.name().into();
     subject["limits"] = verdict.findings.iter().map(|finding| object(of_limit(finding, replays))).collect();
     subject

@@ -104,8 +104,14 @@ pub(crate) fn summary(summary: &Summary, before: &[Table]) -> String {
     let outcome = summary.passed.map_or("", |passed| if passed { "good" } else { "bad" });
     let room = ROOM_FOR_TABLES / summary.tables.len().max(1);
     let tables = summary.tables.iter().enumerate().map(|(index, own)| table(own, before.get(index), room));
-    let verdict = tagged("p", &summary.verdict);
-    format!("<section class=\"verdict {outcome}\">{verdict}</section>\n{}", tables.collect::<String>())
+    // Numbered steps would bury the answer, so they and what follows them stand below the box.
+    let first_step = summary.verdict.iter().position(|line| line.starts_with("1. "));
+    let (verdict, rest) =
+        summary.verdict.split_at(first_step.map_or(summary.verdict.len(), |it| it.saturating_sub(1)));
+    let steps =
+        first_step.map(|_| format!("<h2>To build it</h2><div class=\"steps\">{}</div>\n", tagged("p", rest)));
+    let (verdict, tables) = (tagged("p", verdict), tables.collect::<String>());
+    format!("<section class=\"verdict {outcome}\">{verdict}</section>\n{tables}{}", steps.unwrap_or_default())
 }
 
 /// Each chart is drawn for a wide screen and for a phone, and the style shows one of the two.

@@ -4,11 +4,11 @@ use super::close_up::CloseUps;
 use super::gauges::{HIT_RATIO, P99, latency_axis};
 use super::observed::observed_chart;
 use super::tracks::{Track, Tracks};
-use crate::analysis::{Comparison, Control, Replications};
+use crate::analysis::{Comparison, Control, Replications, Sightings};
 use crate::engine::Time;
 use crate::error::Result;
 use crate::report::chart::{Axis, Chart, MOST_STRATEGIES, Palette, Panel, Scale, Series, Style};
-use crate::report::number;
+use crate::report::{incidents, number};
 use crate::scenario::Metric::*;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -19,7 +19,7 @@ impl Comparison {
         let shown = self.charted();
         let close_ups = CloseUps::of(&shown, None, &Control::new())?;
         let load = shown.load_chart_with(Some(&close_ups.first_moments()));
-        let mut charts = Vec::from_iter(observed_chart(&shown));
+        let mut charts = Vec::from_iter(observed_chart(&shown).into_iter().chain(shown.incidents_chart()));
         charts.extend([
             shown.stampede_chart(),
             shown.expiry_chart()?,
@@ -32,6 +32,19 @@ impl Comparison {
             chart.caption += &format!(" These are the {half} best and the {half} worst of {all} strategies.");
         }
         Ok(charts)
+    }
+
+    /// Only a run that is too long for the other charts to show each incident has this one.
+    fn incidents_chart(&self) -> Option<Chart> {
+        self.strategies.iter().find(|each| !each.worst.timeline.levels.is_empty())?;
+        let of_worst_run = |each: &Replications| {
+            let mut sightings = Sightings::default();
+            sightings.add(&each.worst, self.scenario.duration);
+            sightings
+        };
+        let sightings: Vec<_> = self.strategies.iter().map(of_worst_run).collect();
+        let names = self.strategies.iter().map(|each| each.strategy.name.as_str());
+        incidents::chart(&self.scenario, &Vec::from_iter(names.zip(&sightings)), "Each strategy's worst run.")
     }
 
     /// The strategies that charts have room for: all, or the best and the worst, in their own order.

@@ -1,7 +1,7 @@
 //! The CSV files and the JSON of a comparison.
 
-use crate::analysis::{Comparison, Estimate, Replications};
-use crate::report::{Csv, Datum, Field, Row};
+use crate::analysis::{Comparison, Estimate, Replications, Verdict};
+use crate::report::{Csv, Datum, Field, Row, incidents};
 use crate::scenario::{Metric, Scenario};
 use crate::simulation::{Figures, Run};
 use serde_json::{Value, json};
@@ -119,6 +119,7 @@ pub(super) fn json(comparison: &Comparison) -> Value {
             "name": each.strategy.name,
             "runs": each.runs.len(),
             "figures": estimates_json(Metric::ALL, |metric| each.estimate(metric)),
+            "incidents": incidents::json(&Verdict::of(&comparison.scenario, &each.runs)),
             "worst_run": { "run": each.worst.number, "figures": figures_json(&each.worst.figures) },
         });
         if comparison.scenario.request_names().count() > 1 {

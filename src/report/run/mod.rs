@@ -4,6 +4,7 @@ mod charts;
 mod close_up;
 pub(super) mod files;
 mod gauges;
+mod judged;
 mod lanes;
 mod observed;
 mod opening;
@@ -18,10 +19,26 @@ pub use summary::{headline_table, table_of_means};
 pub(super) use tracks::{load_chart, load_grid};
 
 use super::chart::Chart;
-use super::{Cell, Folder, Report, Summary};
+use super::{Cell, Field, Folder, Report, Summary, incidents};
 use crate::analysis::Comparison;
 use crate::error::Result;
 use crate::scenario::Scenario;
+
+impl Comparison {
+    /// The files that hold the figures of its runs.
+    pub(super) fn write_runs(&self, folder: &Folder) -> Result<()> {
+        let runs = || self.strategies.iter().flat_map(|strategy| &strategy.runs);
+        folder.write_csv("runs.csv", |csv| write_runs(csv, runs()))?;
+        folder.write_csv("summary.csv", |csv| files::write_summary(csv, &self.strategies))?;
+        folder.write_csv("timeline.csv", |csv| {
+            files::write_timelines(csv, self.strategies.iter().map(|each| &each.worst))
+        })?;
+        if self.scenario.request_names().count() > 1 {
+            folder.write_csv("classes.csv", |csv| files::write_classes(csv, &self.scenario, runs()))?;
+        }
+        Ok(())
+    }
+}
 
 impl Report for Comparison {
     fn scenario(&self) -> &Scenario {
@@ -37,16 +54,13 @@ impl Report for Comparison {
     }
 
     fn write_files(&self, folder: &Folder) -> Result<()> {
-        let runs = || self.strategies.iter().flat_map(|strategy| &strategy.runs);
-        folder.write_csv("runs.csv", |csv| write_runs(csv, runs()))?;
-        folder.write_csv("summary.csv", |csv| files::write_summary(csv, &self.strategies))?;
-        folder.write_csv("timeline.csv", |csv| {
-            files::write_timelines(csv, self.strategies.iter().map(|each| &each.worst))
-        })?;
-        if self.scenario.request_names().count() > 1 {
-            folder.write_csv("classes.csv", |csv| files::write_classes(csv, &self.scenario, runs()))?;
-        }
-        Ok(())
+        self.write_runs(folder)?;
+        let all = judged::all(self);
+        incidents::write(
+            folder,
+            &["strategy"],
+            all.iter().map(|it| (vec![Field::Text(it.name())], &it.verdict)),
+        )
     }
 
     fn charts(&self) -> Result<Vec<Chart>> {

@@ -5,7 +5,7 @@ use crate::analysis::Comparison;
 use crate::engine::Time;
 use crate::report::chart::{Axis, Chart, Colour, MOST_STRATEGIES, Palette, Panel, Scale, Series, Style};
 use crate::scenario::Traffic;
-use crate::simulation::{Mark, Timeline};
+use crate::simulation::{Incident, Mark, Timeline};
 
 /// About one bucket for each pixel of a panel.
 const MOST_BUCKETS: usize = 400;
@@ -67,7 +67,23 @@ impl Tracks {
     /// Each strategy's worst run, with the time of day on the axis if the run has a date.
     pub fn of(comparison: &Comparison) -> Self {
         let strategies = comparison.strategies.iter();
-        let tracks = Tracks::new(strategies.map(|each| (each.strategy.name.as_str(), &each.worst.timeline)));
+        let mut tracks =
+            Tracks::new(strategies.map(|each| (each.strategy.name.as_str(), &each.worst.timeline)));
+        // In a long run, the expiries that did no harm would hide those that did.
+        for (track, each) in tracks.tracks.iter_mut().zip(&comparison.strategies) {
+            if !track.timeline.levels.is_empty() {
+                let mark = |it: &Incident| Mark {
+                    at: it.origin.at,
+                    what: it.cause.clone(),
+                    class: it
+                        .class
+                        .and_then(|class| comparison.scenario.class_names().nth(class))
+                        .map(String::from),
+                };
+                track.timeline.marks.retain(|mark| mark.class.is_none());
+                track.timeline.marks.extend(each.worst.incidents.iter().map(mark));
+            }
+        }
         let Some(((low, high), started)) = tracks.axis.range.zip(comparison.scenario.started()) else {
             return tracks;
         };

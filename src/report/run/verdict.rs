@@ -1,11 +1,11 @@
 //! What a comparison comes to, in sentences.
 
-use crate::analysis::{Comparison, Estimate, Replications, Verdict};
+use super::judged::Judged;
+use crate::analysis::{Estimate, Replications};
 use crate::report::figure;
 use crate::report::numbers::count;
 use crate::scenario::Metric::*;
-use crate::scenario::{ClassKind, Scenario, has_limits};
-use crate::simulation::Run;
+use crate::scenario::has_limits;
 
 /// A queue for the database that stands for so many seconds is a flood, whatever else is on offer.
 const FLOOD_S: f64 = 10.0;
@@ -26,36 +26,11 @@ fn floods(each: &Replications) -> bool {
     each.estimate(DbBacklogS).max > FLOOD_S
 }
 
-/// The limits that its runs break, by name.
-fn broken(scenario: &Scenario, each: &Replications) -> Vec<String> {
-    let verdict = Verdict::of(scenario, &each.runs);
-    let breaches = verdict.breaches().filter(|finding| finding.metric != Collapsed);
-    let named =
-        breaches.filter(|_| has_limits(scenario) && !verdict.passed()).map(|finding| match &finding.class {
-            Some(class) if !finding.is_total() => format!("{} of {class}", finding.metric),
-            _ => finding.metric.to_string(),
-        });
-    named.collect()
-}
-
-pub(super) fn is_troubled(scenario: &Scenario, each: &Replications) -> bool {
-    collapses(each) || fails(each) || floods(each) || !broken(scenario, each).is_empty()
-}
-
-/// Whether its strategy had nothing to do. A load that fails counts; a query of an uncached class does not.
-fn is_idle(scenario: &Scenario, run: &Run) -> bool {
-    let further = scenario.classes.iter().zip(run.classes.iter().skip(1));
-    let further = further.filter(|(class, _)| class.kind == ClassKind::Cached).map(|(_, figures)| figures);
-    let mut cached = further.chain([run.classes.first().unwrap_or(&run.figures)]);
-    run[Reloads] == 0.0 && cached.all(|figures| figures[DbQueries] == 0.0)
-}
-
-/// Among the strategies that fail no request, flood no database and break no limit: those that are fastest in every
-/// class, and those that the runs cannot tell from them.
-pub(in crate::report) fn best(comparison: &Comparison) -> (Vec<&Replications>, Vec<&Replications>) {
-    let scenario = &comparison.scenario;
-    let mut sound: Vec<_> =
-        comparison.strategies.iter().filter(|each| !is_troubled(scenario, each)).collect();
+/// Among the strategies that keep the limits: those that are fastest in every class, and those that the runs cannot
+/// tell from them.
+pub(super) fn best<'a>(all: &[Judged<'a>]) -> (Vec<&'a Replications>, Vec<&'a Replications>) {
+    let scenario = all[0].scenario;
+    let mut sound: Vec<_> = all.iter().filter(|it| it.keeps_limits()).map(|it| it.each).collect();
     let is_gentle = |each: &&Replications| each.mean(DbBacklogS) <= NEEDLESS_FLOOD_S;
     if sound.iter().any(is_gentle) {
         sound.retain(is_gentle);
@@ -87,8 +62,8 @@ fn names<'a>(strategies: impl IntoIterator<Item = &'a Replications>) -> Option<S
     (!names.is_empty()).then(|| names.join(", "))
 }
 
-fn lead(comparison: &Comparison) -> Option<String> {
-    let (best, ties) = best(comparison);
+fn lead(all: &[Judged<'_>], among: &str) -> Option<String> {
+    let (best, ties) = best(all);
     let means = || best.iter().map(|each| each.mean(WorstP99Ms));
     let [low, high] =
         [means().reduce(f64::min)?, means().reduce(f64::max)?].map(|mean| figure(WorstP99Ms, mean));
@@ -96,26 +71,50 @@ fn lead(comparison: &Comparison) -> Option<String> {
     let runs = count(best[0].runs.len() as f64, "run");
     let ties = names(ties)
         .map_or(String::new(), |ties| format!(" A tie, since {runs} cannot tell them from that: {ties}."));
-    Some(format!(
-        "No failures, no flood at the database, and the lowest p99 in the worst second ({p99}): {}.{ties}",
-        names(best)?
-    ))
+    Some(format!("{among} the lowest p99 in the worst second ({p99}): {}.{ties}", names(best)?))
 }
 
-pub(super) fn sentences(comparison: &Comparison) -> Vec<String> {
-    let (scenario, all) = (&comparison.scenario, || comparison.strategies.iter());
-    let named = |which: &dyn Fn(&Replications) -> bool| names(all().filter(|each| which(each)));
-    let did_nothing =
-        |each: &Replications| !fails(each) && each.runs.iter().all(|run| is_idle(scenario, run));
+/// Who kept the `[limits]`, and who is fastest among them.
+fn standing(all: &[Judged<'_>]) -> Vec<String> {
+    if !has_limits(all[0].scenario) {
+        return lead(all, "No failures, no flood at the database, and").into_iter().collect();
+    }
+    let named = |it: &Judged<'_>| match it.verdict.kept {
+        kept if kept < it.verdict.runs => format!("{} ({})", it.name(), it.in_runs(kept)),
+        _ => it.name().into(),
+    };
+    let kept: Vec<String> = all.iter().filter(|it| it.keeps_limits()).map(named).collect();
+    let runs = count(all[0].verdict.runs, "run");
+    match kept.len() {
+        0 => vec![format!("No strategy kept the limits in {runs}.")],
+        some => {
+            let kept = format!(
+                "Within the limits in {runs}: {}. `stampede check` says whether that lasts.",
+                kept.join(", ")
+            );
+            [kept].into_iter().chain(lead(all, "Of those,").filter(|_| some > 1)).collect()
+        }
+    }
+}
+
+/// What began the trouble of the first strategy that has any. With one key, its expiry goes without saying.
+fn cause(all: &[Judged<'_>]) -> Option<String> {
+    let troubled = all.iter().find(|it| !it.keeps_limits())?;
+    let incident = troubled.verdict.told()?.incident.as_ref()?;
+    let is_obvious = troubled.scenario.has_one_key() && incident.cause == "expiry";
+    let cause = incident.origin.in_words(troubled.scenario);
+    (!is_obvious).then(|| format!("The cause under {}: {cause}.", troubled.name()))
+}
+
+pub(super) fn sentences(all: &[Judged<'_>]) -> Vec<String> {
+    let named = |which: &dyn Fn(&Replications) -> bool| {
+        names(all.iter().map(|it| it.each).filter(|each| which(each)))
+    };
+    let idle = all.iter().filter(|it| it.keeps_limits() && it.is_idle()).map(|it| it.each);
     let is_stuck =
         |each: &Replications| !collapses(each) && each.estimate(Unrecovered).max > 0.0 && fails(each);
-    let breaking = all().map(|each| (each, broken(scenario, each))).filter(|(_, limits)| !limits.is_empty());
-    let breaking: Vec<String> =
-        breaking.map(|(each, limits)| format!("{} ({})", each.strategy.name, limits.join(", "))).collect();
-    let troubled = all().filter(|each| is_troubled(scenario, each));
-    let worst = troubled.max_by(|a, b| a.worst.figures.compare_severity(&b.worst.figures));
-    let sentences = [
-        named(&did_nothing).map(|names| {
+    let warnings = [
+        names(idle).map(|names| {
             format!(
                 "No key was reloaded, so these figures show nothing of a stampede: {names}. \
                  The run needs requests after an expiry; try a longer `duration`."
@@ -124,21 +123,15 @@ pub(super) fn sentences(comparison: &Comparison) -> Vec<String> {
         named(&collapses)
             .map(|names| format!("COLLAPSED, so it may be worse than the figures show: {names}.")),
         named(&is_stuck).map(|names| format!("Not recovered when the run ended: {names}.")),
-        lead(comparison),
+    ];
+    let details = [
         named(&|each| !collapses(each) && fails(each))
             .map(|names| format!("Requests failed under: {names}.")),
         named(&|each| !collapses(each) && floods(each))
             .map(|names| format!("The database's queue stood for over {FLOOD_S} s under: {names}.")),
         named(&|each| each.estimate(Outdated).max > 0.0)
             .map(|names| format!("{names} served outdated values.")),
-        (!breaking.is_empty()).then(|| format!("These break the [limits]: {}.", breaking.join("; "))),
-        worst.filter(|_| !scenario.has_one_key()).and_then(|each| {
-            Some(format!(
-                "Under {}, the trouble began when {}.",
-                each.strategy.name,
-                each.worst.worst_incident()?.origin.in_words(scenario)
-            ))
-        }),
+        cause(all),
     ];
-    sentences.into_iter().flatten().collect()
+    warnings.into_iter().flatten().chain(standing(all)).chain(details.into_iter().flatten()).collect()
 }

@@ -21,6 +21,8 @@ const TELLING_SHARE: f64 = 0.25;
 /// The first thing that went wrong.
 pub(super) struct Symptom {
     harm: Harm,
+    /// When it began.
+    at: Time,
     /// The time in which its cause must lie, unless a queue had formed before.
     span: Range<Time>,
     /// The class or page that suffered, if that is known.
@@ -45,7 +47,7 @@ enum Harm {
 impl Symptom {
     /// A request that arrived at the start of `span` failed at its end.
     pub fn failure(span: Range<Time>) -> Symptom {
-        Symptom { harm: Harm::Failed(span.end - span.start), span, kind: None }
+        Symptom { harm: Harm::Failed(span.end - span.start), at: span.start, span, kind: None }
     }
 
     /// `most` is the limit, a count holds over a `stretch`, and values that a write has outdated may have been served.
@@ -69,7 +71,7 @@ impl Symptom {
             Holds::InEachStretch => at + secs(1) - stretch..at + secs(1),
             _ => at..at + secs(1),
         };
-        Symptom { harm, span, kind: excess.class }
+        Symptom { harm, at: if metric.is_an_age() { span.start } else { at }, span, kind: excess.class }
     }
 }
 
@@ -112,8 +114,8 @@ fn seconds_of<'m>(misses: impl Iterator<Item = &'m Misses>) -> f64 {
 
 impl Record<'_> {
     pub(super) fn origin_of(&self, symptom: &Symptom) -> Origin {
-        let Symptom { harm, span, kind } = symptom;
-        let mut origin = Origin { at: span.start.max(Time::ZERO), ..Origin::default() };
+        let Symptom { harm, at, span, kind } = symptom;
+        let mut origin = Origin { at: (*at).max(Time::ZERO), ..Origin::default() };
         let mut span = span.clone();
         match *harm {
             Harm::Of(reason) => self.blame_for(reason, &span, *kind, &mut origin),
@@ -126,6 +128,10 @@ impl Record<'_> {
                 origin.events.push((*event, kind.word()));
                 origin.at = origin.at.max(harmful.start);
             }
+        }
+        // The usual misses are then only where the event struck.
+        if origin.is_steady && !origin.events.is_empty() {
+            origin.reason = origin.class.map(|_| Reason::Usual);
         }
         origin
     }
@@ -144,7 +150,7 @@ impl Record<'_> {
     }
 
     /// Returns the time from when the trouble began.
-    fn blame_load(&self, Symptom { harm, span, kind }: &Symptom, origin: &mut Origin) -> Range<Time> {
+    fn blame_load(&self, Symptom { harm, span, kind, .. }: &Symptom, origin: &mut Origin) -> Range<Time> {
         let telling = match harm {
             Harm::Slow(time) | Harm::Failed(time) => time.scaled(TELLING_SHARE),
             _ => Time::ZERO,

@@ -1,7 +1,7 @@
 //! A run as a dashboard would show it, in the buckets of an observed incident.
 
 use crate::engine::Time;
-use crate::scenario::{Incident, Signal};
+use crate::scenario::{Observation, Signal};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -18,7 +18,7 @@ struct Sums {
 }
 
 pub(super) struct Dashboard<'a> {
-    incident: &'a Incident,
+    incident: &'a Observation,
     /// The incident's buckets that lie within the run.
     covered: Range<i64>,
     sums: Vec<Sums>,
@@ -30,8 +30,8 @@ fn rounded_bits(latency: Time) -> u32 {
 }
 
 impl<'a> Dashboard<'a> {
-    pub fn new(incident: &'a Incident, duration: Time) -> Self {
-        let Incident { start, step, .. } = *incident;
+    pub fn new(incident: &'a Observation, duration: Time) -> Self {
+        let Observation { start, step, .. } = *incident;
         let first = (step - Time::TICK - start).max(Time::ZERO).steps_of(step);
         let covered = first..(duration.min(incident.end()) - start).steps_of(step).max(first);
         Dashboard { incident, sums: vec![Sums::default(); covered.clone().count()], covered }
@@ -43,7 +43,7 @@ impl<'a> Dashboard<'a> {
 
     /// Calls `add` for each bucket that `span` overlaps, with the length of the overlap.
     fn spread(&mut self, span: Range<Time>, mut add: impl FnMut(&mut Sums, Time)) {
-        let Incident { start, step, .. } = *self.incident;
+        let Observation { start, step, .. } = *self.incident;
         let first = self.bucket_of(span.start).max(self.covered.start);
         for bucket in first..(self.bucket_of(span.end - Time::TICK) + 1).min(self.covered.end) {
             let from = start + step * bucket;

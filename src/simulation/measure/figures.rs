@@ -140,9 +140,9 @@ pub struct Run {
 }
 
 impl Run {
-    /// The incident that did most harm: by its failures, by whether it broke a limit, and then by its length.
+    /// The first of the incidents that did most harm.
     pub(crate) fn worst_incident(&self) -> Option<&Incident> {
-        self.incidents.iter().rev().max_by_key(|it| (it.failed, it.is_breach(), it.span.end - it.span.start))
+        self.incidents.iter().rev().max_by_key(|it| it.harm())
     }
 }
 

@@ -52,6 +52,17 @@ impl Incident {
         self.excesses.iter().any(|excess| excess.metric.holds() != Holds::OnAverage)
     }
 
+    /// Orders incidents by the harm that they did.
+    pub(crate) fn harm(&self) -> (u64, bool, Time) {
+        (self.failed, self.is_breach(), self.span.end - self.span.start)
+    }
+
+    /// Whether `other`, from a rerun, came at the same time and went wrong in every way that this did.
+    pub(crate) fn recurs_as(&self, other: &Incident) -> bool {
+        let has = |own: &Excess| other.excesses.iter().any(|it| it.limit == own.limit);
+        self.is_near(&other.span) && (self.failed == 0 || other.failed > 0) && self.excesses.iter().all(has)
+    }
+
     pub(crate) fn put_down_to(&mut self, origin: Origin) {
         (self.cause, self.class) = (origin.label(), origin.class);
         self.origin = origin;

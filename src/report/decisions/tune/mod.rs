@@ -9,7 +9,7 @@ use crate::analysis::{Candidate, Decision, Situation, Trial, Trouble, Tuning, wo
 use crate::error::Result;
 use crate::report::chart::{Axis, Chart, Colour, Panel, Scale, Series, Style};
 use crate::report::run::{files::figures_json, load_chart};
-use crate::report::{Cell, Field, Folder, Report, Summary, Table, figure, title};
+use crate::report::{Cell, Field, Folder, Report, Summary, Table, figure, incidents, title};
 use crate::scenario::Metric::{self, *};
 use crate::scenario::{Override, Scenario};
 use crate::simulation::simulate;
@@ -188,6 +188,13 @@ impl Report for Tuning {
         let scenario = self.choice.scenario().saved_in(folder.path()).to_short_toml()?;
         folder.write_text(name, &format!("# The strategy: {advice}.\n\n{scenario}"))?;
         self.replays().write(folder)?;
+        let told: Vec<_> =
+            [&self.choice].into_iter().chain(&self.own).map(|it| (Recipe::of(it).label(), it)).collect();
+        let trials = told.iter().flat_map(|(name, each)| {
+            each.fullest()
+                .map(|(situation, it)| (vec![Field::Text(name), spelled(*situation).into()], &it.verdict))
+        });
+        incidents::write(folder, &["strategy", "situation"], trials)?;
         folder.write_csv("candidates.csv", |csv| {
             let columns = ["candidate", "changes", "parts", "passed", "stopped_in", "stopped_by", "runs"];
             csv.row(columns.into_iter().chain(Metric::ALL.iter().map(|metric| metric.name())))?;

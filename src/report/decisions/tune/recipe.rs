@@ -123,10 +123,19 @@ impl<'a> Recipe<'a> {
         }
         let (lead, are_several) =
             (library.map_or("On each read".into(), |it| format!("In {it}")), groups.len() > 1);
-        let told = groups.into_iter().flat_map(|(names, lines)| {
-            let classes =
-                listed(names, ", ", " and ").filter(|_| are_several).map(|names| format!(", for {names}"));
-            [format!("{lead}{}:", classes.unwrap_or_default())].into_iter().chain(lines)
+        let first = groups.first().map(|(_, lines)| lines.clone()).unwrap_or_default();
+        let told = groups.into_iter().enumerate().flat_map(|(nth, (names, lines))| {
+            let classes = listed(names, ", ", " and ").unwrap_or_default();
+            // Classes mostly differ in a few times, so those after the first get only the steps that differ.
+            let own: Vec<String> = lines.iter().filter(|line| !first.contains(line)).cloned().collect();
+            let (heading, lines) = match () {
+                _ if !are_several => (format!("{lead}:"), lines),
+                _ if nth > 0 && lines.len() == first.len() && own.len() < lines.len() => {
+                    (format!("For {classes}, the same but for:"), own)
+                }
+                _ => (format!("{lead}, for {classes}:"), lines),
+            };
+            [heading].into_iter().chain(lines)
         });
         told.chain(
             library.and_then(Library::recipe).map(|file| format!("The nearest recipe is recipes/{file}.")),

@@ -1,6 +1,6 @@
 //! The origin of an incident, in words.
 
-use crate::scenario::{ClassKind, Scenario};
+use crate::scenario::Scenario;
 use crate::simulation::{Origin, Reason, Resource};
 
 /// What an event of this kind does, as a clause.
@@ -34,7 +34,7 @@ impl Origin {
             name.filter(|_| !scenario.classes.is_empty()).map_or(String::new(), |it| format!(" of `{it}`"));
         match (self.misses(scenario, &of), self.overload(&of)) {
             (Some(misses), _) if events.is_empty() => misses,
-            (Some(misses), _) => format!("{misses}, and {events}"),
+            (Some(misses), _) => format!("{misses} when {events}"),
             (None, Some(overload)) if events.is_empty() => overload,
             (None, Some(_)) if self.short == Some(Resource::Redis) && events.contains("Redis") => events,
             (None, Some(overload)) => format!("{events}, and {overload}"),
@@ -52,12 +52,8 @@ impl Origin {
             Some(rank) => (format!("key {}{of}", rank + 1), "was"),
             None => (format!("keys{of}"), "were"),
         };
-        let is_absent = |class: usize| class > 0 && scenario.classes[class - 1].kind == ClassKind::Absent;
         Some(match self.reason? {
             Reason::Usual | Reason::Redis => return None,
-            Reason::Expiry if self.is_steady && self.class.is_some_and(is_absent) => {
-                format!("lookups{of} kept missing, with no overload")
-            }
             Reason::Expiry if self.is_steady => format!("the usual misses of many keys{of} added up"),
             Reason::Expiry if self.is_refresh => format!("{keys} {were} due for a refresh"),
             Reason::Expiry if self.key.is_none() && self.is_load => format!("many {keys} expired together"),
