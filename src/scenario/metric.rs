@@ -68,7 +68,7 @@ metrics! {
     MeanLeadS "mean_lead_s" in "s" "How long before expiry those began, on average."
     DbBacklogS "db_backlog_s" in "s" "The longest time for which one pool's queue was never empty."
     Unrecovered "unrecovered" in "%" "Whether the trouble that `recovery_s` measures was still going on when requests stopped."
-    HitRatio "hit_ratio" in "%" "The share of requests that were hits, from 0 to 1."
+    HitRatio "hit_ratio" in "%" "The share of cache reads that were hits, from 0 to 1."
     P95Ms "p95_ms" in "ms" "The 95th percentile of latency over the whole run."
     PeakCacheLoad "peak_cache_load" in "%" "The most work sent to one shard of Redis in a second, as a share of its capacity."
     Evictions "evictions" "Keys that a full Redis dropped."

@@ -32,9 +32,9 @@ impl<'a> Answers<'a> {
             return;
         }
         let ending = served.map_or(Ending::Failed, Ending::Served);
-        system.recorder.note_end(&client, ending, at);
-        if let Some(page) = page {
-            system.recorder.note_page_reads(&client, page.results(), Ending::Failed, at);
+        match page {
+            Some(page) => system.recorder.note_page_end(&client, page.results(), ending, at),
+            None => system.recorder.note_end(&client, ending, at),
         }
         if client.is_closed_loop
             && let Some(closed_loop) = &mut self.closed_loop

@@ -4,7 +4,7 @@ use super::in_flight::{Attempts, awaited_since};
 use crate::engine::{Id, Time};
 use crate::scenario::OnTimeout;
 use crate::simulation::clients::Client;
-use crate::simulation::measure::Ending;
+use crate::simulation::measure::{Ending, PageRead};
 use crate::simulation::reads::Reads;
 use crate::simulation::system::System;
 
@@ -67,9 +67,15 @@ impl Attempts<'_> {
         let unanswered = self.all.iter().filter(|(_, attempt)| !attempt.is_answered);
         let clients: Vec<&Client> = unanswered.map(|(_, attempt)| &attempt.client).collect();
         for client in clients.into_iter().chain(self.answers.retries.clients()) {
-            system.recorder.note_end(client, Ending::Unfinished, now);
             if system.plan.request(client.kind).is_page {
-                system.recorder.note_page_reads(client, std::iter::repeat(None), Ending::Unfinished, now);
+                system.recorder.note_page_end(
+                    client,
+                    std::iter::repeat(PageRead::Unanswered),
+                    Ending::Unfinished,
+                    now,
+                );
+            } else {
+                system.recorder.note_end(client, Ending::Unfinished, now);
             }
         }
     }

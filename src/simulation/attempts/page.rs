@@ -2,7 +2,7 @@
 
 use crate::engine::{Id, Time};
 use crate::simulation::clients::Wanted;
-use crate::simulation::measure::Served;
+use crate::simulation::measure::{PageRead, Served};
 
 #[derive(Clone, Copy)]
 enum Stage {
@@ -65,16 +65,28 @@ impl Page {
         self.reads.iter().map(|(wanted, _)| *wanted)
     }
 
-    /// For each read: what it got, if anything, and how long that took.
-    pub fn results(&self) -> impl Iterator<Item = Option<(Served, Time)>> {
-        self.reads.iter().map(|(_, stage)| match stage {
-            Stage::Served(served, latency) => Some((*served, *latency)),
-            _ => None,
+    /// What became of each read. A failure is that of the read that was lost, or else of those that were under way
+    /// when time ran out, or else of those that could not be sent.
+    pub fn results(&self) -> impl Iterator<Item = PageRead> {
+        let blame = |stage: &Stage| match stage {
+            Stage::Served(..) => 0,
+            Stage::Unsent => 1,
+            Stage::Reading(_) => 2,
+            Stage::Lost => 3,
+        };
+        let most = self.reads.iter().map(|(_, stage)| blame(stage)).max();
+        self.reads.iter().map(move |(_, stage)| match stage {
+            Stage::Served(served, latency) => PageRead::Served(*served, *latency),
+            _ if Some(blame(stage)) == most => PageRead::Unanswered,
+            _ => PageRead::Unneeded,
         })
     }
 
     /// The page as a whole, if every read was served.
     pub fn served(&self) -> Option<Served> {
-        self.results().try_fold(Served::FRESH_HIT, |so_far, read| Some(so_far.and(read?.0)))
+        self.reads.iter().try_fold(Served::FRESH_HIT, |so_far, (_, stage)| match stage {
+            Stage::Served(served, _) => Some(so_far.and(*served)),
+            _ => None,
+        })
     }
 }

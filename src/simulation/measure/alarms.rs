@@ -146,15 +146,3 @@ impl Count {
         Some(total - self.totals[0].1)
     }
 }
-
-/// What one class, or the whole system, has spent of the error budget of a limit that holds on average.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Spending {
-    pub limit: usize,
-    pub class: Option<usize>,
-    /// The bad requests or, for a mean, the sum.
-    pub spent: f64,
-    pub requests: f64,
-    /// For a percentile: each latency in microseconds, with its number of requests.
-    pub latencies: Vec<(u64, u64)>,
-}

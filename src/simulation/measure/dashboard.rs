@@ -1,5 +1,6 @@
 //! A run as a dashboard would show it, in the buckets of an observed incident.
 
+use super::served::CacheReads;
 use crate::engine::Time;
 use crate::scenario::{Observation, Signal};
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ struct Sums {
     /// The share of the cores in use, averaged over the bucket.
     cpu: f64,
     requests: f64,
+    reads: f64,
     hits: f64,
     failed: f64,
     /// How many requests took each latency, which is rounded to within 0.4%.
@@ -52,12 +54,14 @@ impl<'a> Dashboard<'a> {
         }
     }
 
-    /// So many requests arrived within `span` and took `latency`, and so many of them were hits.
-    pub fn add_requests(&mut self, span: Range<Time>, requests: u64, hits: u64, latency: Time) {
+    /// So many requests arrived within `span` and took `latency`, with these `reads`.
+    pub fn add_requests(&mut self, span: Range<Time>, requests: u64, reads: CacheReads, latency: Time) {
         let length = (span.end - span.start).as_secs();
         self.spread(span, |sums, overlap| {
-            let [requests, hits] = [requests, hits].map(|count| count as f64 * overlap.as_secs() / length);
-            (sums.requests, sums.hits) = (sums.requests + requests, sums.hits + hits);
+            let [requests, reads, hits] =
+                [requests, reads.all, reads.hits].map(|count| count as f64 * overlap.as_secs() / length);
+            (sums.requests, sums.reads, sums.hits) =
+                (sums.requests + requests, sums.reads + reads, sums.hits + hits);
             *sums.latencies.entry(rounded_bits(latency)).or_default() += requests;
         });
     }
@@ -79,7 +83,7 @@ impl<'a> Dashboard<'a> {
             match signal {
                 Signal::DbCpu => Some(sums.cpu),
                 Signal::FailedRps => Some(sums.failed / self.incident.step.as_secs()),
-                Signal::HitRatio => (sums.requests > 0.0).then(|| sums.hits / sums.requests),
+                Signal::HitRatio => (sums.reads > 0.0).then(|| sums.hits / sums.reads),
                 Signal::P99Ms => sums.p99_ms(),
             }
         };

@@ -1,6 +1,5 @@
 //! What a run comes to.
 
-use super::alarms::Spending;
 use super::incident::{Excess, Incident};
 use super::timeline::Timeline;
 use crate::engine::Time;
@@ -99,6 +98,18 @@ impl fmt::Debug for Figures {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_map().entries(Metric::ALL.iter().map(|metric| (metric.name(), self[*metric]))).finish()
     }
+}
+
+/// What one class, or the whole system, has spent of the error budget of a limit that holds on average.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Spending {
+    pub limit: usize,
+    pub class: Option<usize>,
+    /// The bad requests or, for a mean, the sum.
+    pub spent: f64,
+    pub requests: f64,
+    /// For a percentile: each latency in microseconds, with its number of requests.
+    pub latencies: Vec<(u64, u64)>,
 }
 
 /// One replication of one strategy.

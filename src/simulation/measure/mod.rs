@@ -32,5 +32,5 @@ pub(crate) use record::Resource;
 pub(crate) use recorder::Watch;
 pub(super) use recorder::{Recorder, Totals};
 pub(crate) use served::Outcome;
-pub(super) use served::{Ending, PlainHits, Served, Staleness};
+pub(super) use served::{Ending, PageRead, PlainHits, Served, Staleness};
 pub use timeline::{Bucket, Mark, Timeline};

@@ -8,7 +8,7 @@ use super::log::{Answer, Query, RequestLog};
 use super::record::{Record, Resource};
 use super::recovery::Recovery;
 use super::requests::Requests;
-use super::served::{Ending, PlainHits, Served};
+use super::served::{CacheReads, Ending, PageRead, PlainHits};
 use super::tally::Window;
 use super::timeline::{Bucket, Canvas, Timeline};
 use super::watchman::Watchman;
@@ -112,7 +112,7 @@ impl<'a> Recorder<'a> {
             dashboard.add_requests(
                 self.window.clone(),
                 hits.all,
-                hits.all - hits.expired,
+                self.requests.plain_reads(kind, hits),
                 self.requests.hit_latency(kind) + hits.delay,
             );
         }
@@ -159,13 +159,9 @@ impl<'a> Recorder<'a> {
 
     #[inline]
     fn paint_window(&mut self, window: Option<Window>) {
-        if let Some(Window { span, requests, hits, p99 }) = window {
-            let (rps, hit_ratio) =
-                (requests as f64 / (span.end - span.start).as_secs(), hits as f64 / requests as f64);
-            self.canvas.paint(
-                span,
-                &Bucket { p99_ms: p99.as_ms(), rps, hit_ratio: Some(hit_ratio), ..Bucket::default() },
-            );
+        if let Some(Window { span, requests, reads, p99 }) = window {
+            let (rps, hit_ratio) = (requests as f64 / (span.end - span.start).as_secs(), reads.hit_ratio());
+            self.canvas.paint(span, &Bucket { p99_ms: p99.as_ms(), rps, hit_ratio, ..Bucket::default() });
         }
     }
 
@@ -182,9 +178,26 @@ impl<'a> Recorder<'a> {
         self.requests.retry(client);
     }
 
+    /// A request for one key ends.
     #[inline(always)]
     pub fn note_end(&mut self, client: &Client, ending: Ending, at: Time) {
-        let window = self.requests.end(client, ending, at);
+        self.end(client, ending, self.requests.one_read(client.kind, ending), at);
+    }
+
+    pub fn note_page_end(
+        &mut self,
+        page: &Client,
+        reads: impl Iterator<Item = PageRead>,
+        ending: Ending,
+        at: Time,
+    ) {
+        let reads = self.requests.end_in_classes(page, reads, ending, at);
+        self.end(page, ending, reads, at);
+    }
+
+    #[inline(always)]
+    fn end(&mut self, client: &Client, ending: Ending, reads: CacheReads, at: Time) {
+        let window = self.requests.end(client, ending, reads, at);
         self.paint_window(window);
         if let Ending::Failed = ending {
             self.note_trouble(at);
@@ -192,19 +205,14 @@ impl<'a> Recorder<'a> {
             self.watchman.first_failure.get_or_insert(client.arrived..at);
         }
         if self.dashboard.is_some() || self.log.is_some() {
-            self.note_end_in_detail(client.arrived, ending, at);
+            self.note_end_in_detail(client.arrived, ending, reads, at);
         }
     }
 
     #[inline(never)]
-    fn note_end_in_detail(&mut self, arrived: Time, ending: Ending, at: Time) {
+    fn note_end_in_detail(&mut self, arrived: Time, ending: Ending, reads: CacheReads, at: Time) {
         if let Some(dashboard) = &mut self.dashboard {
-            dashboard.add_requests(
-                arrived..arrived + Time::TICK,
-                1,
-                (ending.metric() == Metric::Hits).into(),
-                at - arrived,
-            );
+            dashboard.add_requests(arrived..arrived + Time::TICK, 1, reads, at - arrived);
             if let Ending::Failed = ending {
                 dashboard.add_failure(at);
             }
@@ -221,17 +229,6 @@ impl<'a> Recorder<'a> {
         if let Some(log) = &mut self.log {
             log.queries.push(Query { arrived, asked, started, ended });
         }
-    }
-
-    /// What each read of a page got, and how long that took. Those that got nothing have this `ending`.
-    pub fn note_page_reads(
-        &mut self,
-        page: &Client,
-        reads: impl Iterator<Item = Option<(Served, Time)>>,
-        ending: Ending,
-        at: Time,
-    ) {
-        self.requests.end_in_classes(page, reads, ending, at);
     }
 
     /// A query for `item` begins, which a request may be waiting for.

@@ -2,10 +2,10 @@
 
 use super::alarms::Bound;
 use super::figures::Figures;
-use super::served::{Ending, PlainHits, Served, Staleness};
+use super::served::{CacheReads, Ending, PageRead, PlainHits, Staleness};
 use super::tally::{Tally, Window};
 use crate::engine::Time;
-use crate::scenario::{Limit, Metric};
+use crate::scenario::{ClassKind, Limit, Metric};
 use crate::simulation::clients::Client;
 use crate::simulation::plan::Plan;
 use std::ops::Range;
@@ -17,6 +17,8 @@ pub struct Requests<'a> {
     /// Empty if there is only one kind.
     kinds: Vec<Tally>,
     hit_latencies: Vec<Time>,
+    /// How many reads of cached classes each kind of request makes.
+    cache_reads: Vec<u64>,
 }
 
 impl<'a> Requests<'a> {
@@ -28,7 +30,10 @@ impl<'a> Requests<'a> {
             Tally::new(hit_latencies[kind.unwrap_or(0)], Bound::all(limits, kind, count))
         };
         let kinds = (0..count).filter(|_| count > 1).map(|kind| tally(Some(kind))).collect();
-        Requests { plan, all: tally(None), kinds, hit_latencies }
+        let is_cached = |class: &u8| plan.classes[usize::from(*class)].kind != ClassKind::Uncached;
+        let cache_reads =
+            plan.requests.iter().map(|it| it.classes().filter(is_cached).count() as u64).collect();
+        Requests { plan, all: tally(None), kinds, hit_latencies, cache_reads }
     }
 
     /// That of all requests, and then those of the classes and pages.
@@ -80,28 +85,53 @@ impl<'a> Requests<'a> {
         self.each(client.kind, |tally| tally.retries += 1);
     }
 
-    /// Returns the second of arrivals that this completes, if any.
+    /// The read of a request for one key of this class.
     #[inline(always)]
-    pub fn end(&mut self, client: &Client, ending: Ending, at: Time) -> Option<Window> {
-        if let Some(tally) = self.kinds.get_mut(usize::from(client.kind)) {
-            tally.end(client.arrived, ending, at - client.arrived);
+    pub fn one_read(&self, class: u8, ending: Ending) -> CacheReads {
+        CacheReads {
+            all: self.cache_reads[usize::from(class)],
+            hits: (ending.metric() == Metric::Hits).into(),
         }
-        self.all.end(client.arrived, ending, at - client.arrived)
     }
 
-    /// A page ends `at` this time. Its reads that got nothing end as it does.
+    /// A page that got an expired value is taken to have got just one.
+    pub fn plain_reads(&self, kind: usize, hits: PlainHits) -> CacheReads {
+        let all = hits.all * self.cache_reads[kind];
+        CacheReads { all, hits: all - hits.expired }
+    }
+
+    /// Returns the second of arrivals that this completes, if any.
+    #[inline(always)]
+    pub fn end(&mut self, client: &Client, ending: Ending, reads: CacheReads, at: Time) -> Option<Window> {
+        if let Some(tally) = self.kinds.get_mut(usize::from(client.kind)) {
+            tally.end(client.arrived, ending, at - client.arrived, reads);
+        }
+        self.all.end(client.arrived, ending, at - client.arrived, reads)
+    }
+
+    /// Counts each read of a page that ends `at` this time in its class. Returns them all together.
     pub fn end_in_classes(
         &mut self,
         page: &Client,
-        reads: impl Iterator<Item = Option<(Served, Time)>>,
+        reads: impl Iterator<Item = PageRead>,
         ending: Ending,
         at: Time,
-    ) {
+    ) -> CacheReads {
+        let mut together = CacheReads::default();
         for (class, read) in self.plan.request(page.kind).classes().zip(reads) {
-            let (ending, latency) = read
-                .map_or((ending, at - page.arrived), |(served, latency)| (Ending::Served(served), latency));
-            self.kinds[usize::from(class)].end(page.arrived, ending, latency);
+            let (ending, latency) = match read {
+                PageRead::Served(served, latency) => (Ending::Served(served), latency),
+                PageRead::Unanswered => (ending, at - page.arrived),
+                PageRead::Unneeded => {
+                    self.kinds[usize::from(class)].withdraw(page.arrived);
+                    continue;
+                }
+            };
+            let read = self.one_read(class, ending);
+            self.kinds[usize::from(class)].end(page.arrived, ending, latency, read);
+            together += read;
         }
+        together
     }
 
     pub fn hit_latency(&self, kind: usize) -> Time {
@@ -110,13 +140,18 @@ impl<'a> Requests<'a> {
 
     /// In the window that began `since` then.
     pub fn add_plain_hits(&mut self, kind: usize, hits: PlainHits, since: Time) {
-        let latency = self.hit_latencies[kind];
-        self.each(kind as u8, |tally| tally.add_plain_hits(hits, latency, since));
+        let (latency, reads) = (self.hit_latencies[kind], self.plain_reads(kind, hits));
+        self.each(kind as u8, |tally| {
+            tally.add_plain_hits(hits, latency, since);
+            tally.add_reads(reads, since);
+        });
     }
 
     pub fn add_plain_reads(&mut self, class: u8, reads: PlainHits, since: Time) {
         let latency = self.plan.classes[usize::from(class)].hit_latency();
         self.kinds[usize::from(class)].add_plain_hits(reads, latency, since);
+        let reads = self.plain_reads(class.into(), reads);
+        self.kinds[usize::from(class)].add_reads(reads, since);
     }
 
     /// Whether a count is above zero both for this kind of request and for this class.

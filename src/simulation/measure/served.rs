@@ -108,3 +108,34 @@ pub struct PlainHits {
     /// How much longer than usual each took.
     pub delay: Time,
 }
+
+/// What became of one of a page's reads.
+#[derive(Clone, Copy)]
+pub enum PageRead {
+    /// With how long it took.
+    Served(Served, Time),
+    /// It ends as its page does.
+    Unanswered,
+    /// Another read had failed the page first.
+    Unneeded,
+}
+
+/// Reads of cached classes, and how many of them were hits.
+#[derive(Clone, Copy, Default)]
+pub struct CacheReads {
+    pub all: u64,
+    pub hits: u64,
+}
+
+impl CacheReads {
+    pub fn hit_ratio(self) -> Option<f64> {
+        (self.all > 0).then(|| self.hits as f64 / self.all as f64)
+    }
+}
+
+impl std::ops::AddAssign for CacheReads {
+    #[inline(always)]
+    fn add_assign(&mut self, other: CacheReads) {
+        (self.all, self.hits) = (self.all + other.all, self.hits + other.hits);
+    }
+}

@@ -1,7 +1,8 @@
 //! Outcomes and latencies, of all requests or of one class.
 
-use super::alarms::{Bound, Gauges, Spending};
-use super::served::{Ending, PlainHits, Staleness};
+use super::alarms::{Bound, Gauges};
+use super::figures::Spending;
+use super::served::{CacheReads, Ending, PlainHits, Staleness};
 use crate::engine::{Time, micros, secs};
 use crate::scenario::{Holds, Metric};
 use hdrhistogram::Histogram;
@@ -13,7 +14,7 @@ struct Second {
     start: Time,
     end: Option<Time>,
     pending: u64,
-    hits: u64,
+    reads: CacheReads,
     /// How many took the usual time, as nearly all do.
     usual: u64,
     /// Plain hits that took another time, by that time.
@@ -25,13 +26,14 @@ struct Second {
 pub struct Window {
     pub span: Range<Time>,
     pub requests: u64,
-    pub hits: u64,
+    pub reads: CacheReads,
     pub p99: Time,
 }
 
 pub struct Tally {
     pub figures: Gauges,
     pub retries: u64,
+    reads: CacheReads,
     /// Each limit on a percentile, with the number of requests that were slower than it.
     slow: Vec<(Bound, u64)>,
     /// The failures that alarms have told of.
@@ -72,6 +74,7 @@ impl Tally {
             slow: bounds.iter().filter(|it| it.metric.quantile().is_some()).map(|it| (*it, 0)).collect(),
             figures: Gauges::new(bounds),
             retries: 0,
+            reads: CacheReads::default(),
             failures_told: 0.0,
             usual_latency,
             open: VecDeque::new(),
@@ -93,7 +96,7 @@ impl Tally {
                 start,
                 end: None,
                 pending: 0,
-                hits: 0,
+                reads: CacheReads::default(),
                 usual: 0,
                 bulk: Vec::new(),
                 others,
@@ -108,9 +111,22 @@ impl Tally {
         self.newest(|| now.floor_to(secs(1))).pending += 1;
     }
 
+    #[inline(always)]
+    fn place_of(&self, arrived: Time) -> usize {
+        if self.open.len() == 1 { 0 } else { self.open.partition_point(|second| second.start <= arrived) - 1 }
+    }
+
+    /// A request that was counted when it `arrived` turns out to be none.
+    pub fn withdraw(&mut self, arrived: Time) {
+        let index = self.place_of(arrived);
+        self.figures[Metric::Requests] -= 1.0;
+        self.open[index].pending -= 1;
+        self.complete(index);
+    }
+
     /// If this completes the second in which the request `arrived`, returns that.
     #[inline(always)]
-    pub fn end(&mut self, arrived: Time, ending: Ending, latency: Time) -> Option<Window> {
+    pub fn end(&mut self, arrived: Time, ending: Ending, latency: Time, reads: CacheReads) -> Option<Window> {
         let (metric, at) = (ending.metric(), arrived + latency);
         match ending {
             Ending::Served(served) => {
@@ -124,11 +140,10 @@ impl Tally {
             Ending::Failed => self.figures.count(metric, 1, at),
             Ending::Unfinished => self.figures.count(metric, 1, arrived),
         }
-        let is_alone = self.open.len() == 1;
-        let index =
-            if is_alone { 0 } else { self.open.partition_point(|second| second.start <= arrived) - 1 };
+        let index = self.place_of(arrived);
         let second = &mut self.open[index];
-        (second.pending, second.hits) = (second.pending - 1, second.hits + u64::from(metric == Metric::Hits));
+        second.pending -= 1;
+        second.reads += reads;
         if latency == self.usual_latency {
             second.usual += 1;
         } else {
@@ -169,8 +184,14 @@ impl Tally {
         let latency = latency + delay;
         let is_usual = latency == self.usual_latency;
         let second = self.newest(|| since);
-        second.hits += all - expired;
         if is_usual { second.usual += all } else { second.bulk.push((latency, all)) }
+    }
+
+    /// The reads that plain hits have made, in the window that began `since` then.
+    pub fn add_reads(&mut self, reads: CacheReads, since: Time) {
+        if reads.all > 0 {
+            self.newest(|| since).reads += reads;
+        }
     }
 
     /// No more requests arrive in `span`.
@@ -182,9 +203,13 @@ impl Tally {
     #[inline(never)]
     fn complete(&mut self, index: usize) -> Option<Window> {
         let end = self.open[index].end.filter(|_| self.open[index].pending == 0)?;
-        let Second { start, hits, usual, mut bulk, mut others, .. } = self.open.remove(index)?;
+        let Second { start, reads, usual, mut bulk, mut others, .. } = self.open.remove(index)?;
         let requests = usual + bulk.iter().map(|(_, count)| count).sum::<u64>() + others.len() as u64;
+        if requests == 0 {
+            return None;
+        }
         self.usual += usual;
+        self.reads += reads;
         for equal in others.chunk_by(|a, b| a == b) {
             self.record(equal[0], equal.len() as u64);
         }
@@ -213,7 +238,7 @@ impl Tally {
             others.clear();
             self.spare = others;
         }
-        Some(Window { span: start..end, requests, hits, p99 })
+        Some(Window { span: start..end, requests, reads, p99 })
     }
 
     #[inline]
@@ -281,7 +306,7 @@ impl Tally {
         figures.raise(Metric::MaxMs, self.slowest.0.as_ms(), self.slowest.1);
         figures[Metric::MeanMs] = self.total_ns as f64 / 1e6 / requests;
         figures[Metric::StaleShare] = (figures[Metric::Stale] + self.only_outdated as f64) / requests;
-        figures[Metric::HitRatio] = figures[Metric::Hits] / requests;
+        figures[Metric::HitRatio] = self.reads.hit_ratio().unwrap_or(0.0);
         figures[Metric::FailedShare] = (figures[Metric::Failed] + figures[Metric::Unfinished]) / requests;
         figures.share_moment(Metric::Failed, Metric::FailedShare);
         figures.share_moment(Metric::Unfinished, Metric::FailedShare);
