@@ -1,5 +1,6 @@
 //! Every strategy of a scenario, run several times.
 
+use super::incidents::settle_runs;
 use super::{Control, Estimate, Runner};
 use crate::engine::Time;
 use crate::error::{Result, unknown};
@@ -117,7 +118,7 @@ pub fn run_with(scenario: &Scenario, numbers: RangeInclusive<u32>, control: &Con
             Ok(run)
         };
         let mut runs: Vec<Run> = numbers.clone().into_par_iter().map(one).collect::<Result<_>>()?;
-        runner.settle_runs(scenario, strategy, &mut runs)?;
+        settle_runs(&runner, scenario, strategy, &mut runs)?;
         let mut worst = worst.into_inner().unwrap_or_else(PoisonError::into_inner).unwrap_or_default();
         if let Some(settled) = runs.iter().find(|run| run.number == worst.number) {
             worst.incidents.clone_from(&settled.incidents);

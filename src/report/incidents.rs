@@ -68,7 +68,7 @@ pub(super) fn chart(scenario: &Scenario, strategies: &[(&str, &Sightings)], time
             let label = class.map_or(cause.to_string(), |class| format!("{cause} ({class})"));
             Series::new(
                 label,
-                Colour::nth(nth),
+                Colour::nth(nth + 1),
                 Style::Dots,
                 own.map(|it| (it.at.as_secs() / unit, seconds(it.length))),
             )

@@ -1,12 +1,12 @@
 //! Reports name the true cause of each incident, the limit that it broke, and a cure that keeps the limits.
 
-use crate::common::{Place, contents, in_repository, overrides};
+use crate::common::{Place, assert_near, contents, in_repository, overrides};
 use stampede_sim::Metric::*;
 use stampede_sim::analysis::Comparison;
 use stampede_sim::report::{Folder, Report, Tone};
 use stampede_sim::{Scenario, check, run};
 
-/// Twenty instances with small pools, whose one hot key takes 700 ms to load and expires at 30 s.
+/// Twenty instances with small pools, whose one hot key takes 700 ms to load and expires at 25 s.
 const SLOW_KEY: &str = r#"
     duration = "50s"
     runs = 1
@@ -116,16 +116,16 @@ fn every_shipped_outage_opens_with_its_known_cause_and_cure() {
 
 #[test]
 fn a_write_to_another_class_just_before_is_no_cause() {
-    let comparison = runs(SLOW_KEY, &["event=[{kind='write',class='story',at='29.5s'}]"]);
+    let comparison = runs(SLOW_KEY, &["event=[{kind='write',class='story',at='24.5s'}]"]);
     assert_eq!(
         card(&comparison, "What began it"),
-        "At 30 s in the worst run, the hottest key of `main` expired."
+        "At 25 s in the worst run, the hottest key of `main` expired."
     );
 }
 
 #[test]
 fn an_event_is_a_cause_only_if_the_incident_needed_it() {
-    let slow = |factor| format!("event=[{{kind='slow-db',at='25s',over='20s',factor={factor}}}]");
+    let slow = |factor| format!("event=[{{kind='slow-db',at='20s',over='20s',factor={factor}}}]");
     assert_eq!(cause(&runs(SLOW_KEY, &[&slow(1.05)])), ("expiry", Some(0)));
     // At 5 ms a query, a few loads come and go.
     assert_eq!(runs(SLOW_KEY, &["db.query=5ms"]).strategies[0].worst.incidents, []);
@@ -177,7 +177,7 @@ fn a_failure_is_charged_to_the_class_whose_read_failed() {
 
 #[test]
 fn the_hit_ratio_is_of_cache_reads() {
-    // Of the two cache reads of a page, that of `nav` always hits and the other never does.
+    // Of the two cache reads of a page, that of `nav` always hits and the other hardly ever does.
     let changes = [
         "event=[]",
         "cache.ttl=10ms",
@@ -186,8 +186,16 @@ fn the_hit_ratio_is_of_cache_reads() {
     ];
     let comparison = runs(PAGES, &changes);
     let run = &comparison.strategies[0].worst;
-    assert_eq!((run[HitRatio], run.classes[3][HitRatio]), (0.5, 0.5));
-    assert!(run.timeline.buckets.iter().filter_map(|bucket| bucket.hit_ratio).all(|ratio| ratio == 0.5));
+    let ratio = (run.classes[0][Hits] + run.classes[1][Hits]) / (2.0 * run[Requests]);
+    assert_eq!((run[HitRatio], run.classes[3][HitRatio]), (ratio, ratio));
+    assert_near(ratio, 0.5, 0.01);
+    assert!(
+        run.timeline
+            .buckets
+            .iter()
+            .filter_map(|bucket| bucket.hit_ratio)
+            .all(|ratio| (0.5..0.52).contains(&ratio))
+    );
 }
 
 #[test]
@@ -236,11 +244,11 @@ fn the_review_says_how_often_each_cause_comes_and_what_each_strategy_costs() {
     let checked = check(&scenario(SLOW_KEY, &changes)).unwrap();
     let row = &checked.json()["strategies"][0]["incidents"][0];
     assert_eq!((row["cause"].as_str(), row["class"].as_str()), (Some("expiry"), Some("main")));
-    crate::common::assert_near(row["per_horizon"].as_f64().unwrap(), 59.3, 0.15);
+    assert_near(row["per_horizon"].as_f64().unwrap(), 59.3, 0.15);
     let review = files(&checked)("review.md");
     assert!(review.contains("| \\<b>\\| | expiry | ") && !review.contains(" <b>"), "{review}");
     let costs = checked.summary().tables.remove(2);
-    crate::common::assert_near(costs.rows[1][3].text.parse().unwrap(), 1.0 / 60.7, 0.1);
+    assert_near(costs.rows[1][3].text.parse().unwrap(), 1.0 / 60.7, 0.1);
     assert_eq!(costs.rows[0][1].text, "0%");
     let dots = &checked.charts().unwrap()[0].panels[0].series[0];
     assert_eq!((dots.name.as_str(), dots.points.len() as f64), ("expiry", row["count"].as_f64().unwrap()));

@@ -4,4 +4,5 @@ mod rerun;
 mod sightings;
 mod words;
 
+pub(super) use rerun::{settle, settle_runs};
 pub(crate) use sightings::Sightings;

@@ -2,6 +2,7 @@
 
 use super::{Cause, Verdict};
 use crate::analysis::Runner;
+use crate::analysis::incidents::settle;
 use crate::error::Result;
 use crate::scenario::Scenario;
 use crate::simulation::Run;
@@ -43,38 +44,36 @@ fn class_name(scenario: &Scenario, class: Option<usize>) -> Option<String> {
     scenario.class_names().nth(class?).map(String::from)
 }
 
-impl Runner<'_> {
-    /// Reruns the incident that a failed verdict tells of. If it did not need an event, the others of its cause follow it.
-    pub(super) fn settle_verdict(&self, verdict: &mut Verdict) -> Result<()> {
-        let Some(told) = verdict.told().filter(|_| verdict.failed()).cloned() else { return Ok(()) };
-        let (Some(scenario), Some(before)) = (&told.scenario, &told.incident) else { return Ok(()) };
-        let mut after = before.clone();
-        after.put_down_to(self.settle(scenario, &scenario.strategies[0], told.run, before)?);
-        if after.origin == before.origin {
-            return Ok(());
-        }
-        let is_alike = |cause: &str, class| (cause, class) == (&before.cause, before.class);
-        for finding in &mut verdict.findings {
-            if let Some(incident) = finding.incident.as_mut().filter(|it| is_alike(&it.cause, it.class)) {
-                incident.put_down_to(after.origin.clone());
-                finding.cause = Some(after.cause.clone());
-            }
-        }
-        let causes = match &mut verdict.long_run {
-            Some(long_run) if told.broken_runs == 0 => {
-                for it in verdict.sightings.kept.iter_mut().filter(|it| is_alike(&it.cause, it.class)) {
-                    (it.cause, it.class) = (after.cause.clone(), after.class);
-                }
-                &mut long_run.causes
-            }
-            _ => &mut verdict.story_causes,
-        };
-        for mut row in std::mem::take(causes) {
-            if row.cause == before.cause && row.class == class_name(scenario, before.class) {
-                (row.cause, row.class) = (after.cause.clone(), class_name(scenario, after.class));
-            }
-            row.add_to(causes);
-        }
-        Ok(())
+/// Reruns the incident that a failed verdict tells of. If it did not need an event, the others of its cause follow it.
+pub(super) fn settle_verdict(runner: &Runner<'_>, verdict: &mut Verdict) -> Result<()> {
+    let Some(told) = verdict.told().filter(|_| verdict.failed()).cloned() else { return Ok(()) };
+    let (Some(scenario), Some(before)) = (&told.scenario, &told.incident) else { return Ok(()) };
+    let mut after = before.clone();
+    after.put_down_to(settle(runner, scenario, &scenario.strategies[0], told.run, before)?);
+    if after.origin == before.origin {
+        return Ok(());
     }
+    let is_alike = |cause: &str, class| (cause, class) == (&before.cause, before.class);
+    for finding in &mut verdict.findings {
+        if let Some(incident) = finding.incident.as_mut().filter(|it| is_alike(&it.cause, it.class)) {
+            incident.put_down_to(after.origin.clone());
+            finding.cause = Some(after.cause.clone());
+        }
+    }
+    let causes = match &mut verdict.long_run {
+        Some(long_run) if told.broken_runs == 0 => {
+            for it in verdict.sightings.kept.iter_mut().filter(|it| is_alike(&it.cause, it.class)) {
+                (it.cause, it.class) = (after.cause.clone(), after.class);
+            }
+            &mut long_run.causes
+        }
+        _ => &mut verdict.story_causes,
+    };
+    for mut row in std::mem::take(causes) {
+        if row.cause == before.cause && row.class == class_name(scenario, before.class) {
+            (row.cause, row.class) = (after.cause.clone(), class_name(scenario, after.class));
+        }
+        row.add_to(causes);
+    }
+    Ok(())
 }

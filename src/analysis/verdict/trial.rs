@@ -1,5 +1,6 @@
 //! Gathers the evidence for one verdict.
 
+use super::causes::settle_verdict;
 use super::long_run::LongRunner;
 use super::story::{Telling, tellings};
 use super::{Cause, Finding, Verdict};
@@ -186,7 +187,7 @@ impl Runner<'_> {
             outcome = LongRunner::new(self, own, Effort { work, ..effort }).judge(&mut trial);
         }
         if outcome.is_ok() && effort.after_failure > 0.0 {
-            outcome = self.settle_verdict(&mut trial.verdict);
+            outcome = settle_verdict(self, &mut trial.verdict);
         }
         (trial, outcome)
     }
@@ -207,7 +208,7 @@ impl Runner<'_> {
         let mut trial = Trial::new(own);
         self.tell(own, tellings, effort, watch, &mut trial)?;
         if effort.after_failure > 0.0 {
-            self.settle_verdict(&mut trial.verdict)?;
+            settle_verdict(self, &mut trial.verdict)?;
         }
         Ok(trial)
     }

@@ -183,7 +183,13 @@ impl Verdict {
     /// What set off the failure, as a sentence.
     pub(crate) fn cause(&self) -> Option<String> {
         let Finding { incident, scenario, .. } = self.told()?;
-        Some(format!("The cause: {}.", incident.as_ref()?.origin.in_words(scenario.as_ref()?)))
+        let of_long_run = self.long_run.iter().flat_map(|it| &it.causes).filter(|it| it.count > 0.0);
+        let lead = if of_long_run.count().max(self.story_causes.len()) > 1 {
+            "The cause of the worst"
+        } else {
+            "The cause"
+        };
+        Some(format!("{lead}: {}.", incident.as_ref()?.origin.in_words(scenario.as_ref()?)))
     }
 
     /// The evidence, and then each limit that was broken or that has an error budget.

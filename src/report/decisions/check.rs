@@ -5,6 +5,7 @@ use super::verdict::{self, marked};
 use crate::analysis::{Check, Decision, Finding, words};
 use crate::error::Result;
 use crate::report::chart::Chart;
+use crate::report::run::files::write_figures;
 use crate::report::{Cell, Field, Folder, Report, Summary, Table, headline_table, incidents, number};
 use crate::scenario::{Metric, Scenario};
 use serde_json::{Value, json};
@@ -85,7 +86,7 @@ impl Report for Check {
     fn write_files(&self, folder: &Folder) -> Result<()> {
         let replays = self.replays();
         replays.write(folder)?;
-        self.comparison.write_runs(folder)?;
+        write_figures(&self.comparison, folder)?;
         folder.write_text("review.md", &self.review(&self.tables()))?;
         let verdicts = || self.named().map(|(name, each)| (vec![Field::Text(name)], each));
         incidents::write(folder, &["strategy"], verdicts())?;

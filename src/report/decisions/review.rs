@@ -3,7 +3,7 @@
 use crate::analysis::{Cause, Check, Verdict, words};
 use crate::report::numbers::count;
 use crate::report::table::markdown_text;
-use crate::report::{Cell, Table, Tone, figure, number};
+use crate::report::{Cell, Table, figure, number};
 use crate::scenario::Metric::*;
 
 impl Check {
@@ -45,7 +45,7 @@ impl Check {
         [
             if it.count > 0.0 { often(it.per_horizon).into() } else { "between incidents".into() },
             if it.breaches_per_horizon > 0.0 {
-                Cell::toned(often(it.breaches_per_horizon), Tone::Bad)
+                often(it.breaches_per_horizon).into()
             } else {
                 "not alone".into()
             },
@@ -54,7 +54,7 @@ impl Check {
 
     pub(super) fn costs_table(&self) -> Table {
         let columns =
-            ["strategy", "served stale", "max stale", "queries a second", "peak running", "peak CPU"];
+            ["strategy", "served expired", "max stale", "queries a second", "peak running", "peak CPU"];
         let mut table = Table::new("What each strategy costs in staleness and database load", columns);
         for ((name, verdict), highest) in self.named().zip(&self.highest) {
             let rates = verdict.long_run.as_ref().map(|it| &it.per_second).filter(|it| it[Requests] > 0.0);

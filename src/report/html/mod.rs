@@ -104,13 +104,15 @@ pub(crate) fn summary(summary: &Summary, before: &[Table]) -> String {
     let outcome = summary.passed.map_or("", |passed| if passed { "good" } else { "bad" });
     let room = ROOM_FOR_TABLES / summary.tables.len().max(1);
     let tables = summary.tables.iter().enumerate().map(|(index, own)| table(own, before.get(index), room));
-    // Numbered steps would bury the answer, so they and what follows them stand below the box.
-    let first_step = summary.verdict.iter().position(|line| line.starts_with("1. "));
-    let (verdict, rest) =
-        summary.verdict.split_at(first_step.map_or(summary.verdict.len(), |it| it.saturating_sub(1)));
-    let steps =
-        first_step.map(|_| format!("<h2>To build it</h2><div class=\"steps\">{}</div>\n", tagged("p", rest)));
-    let (verdict, tables) = (tagged("p", verdict), tables.collect::<String>());
+    // The numbered steps of a recipe, under their heading, would bury the answer. They stand below the tables.
+    let mut verdict = summary.verdict.clone();
+    let is_step = |line: &String| line.split_once(". ").is_some_and(|(place, _)| place.parse::<u8>().is_ok());
+    let last = verdict.iter().rposition(|line| is_step(line) || line.starts_with("The nearest recipe"));
+    let steps = verdict.iter().position(is_step).zip(last).map(|(first, last)| {
+        let steps = Vec::from_iter(verdict.drain(first.saturating_sub(1)..=last));
+        format!("<h2>To build it</h2><div class=\"steps\">{}</div>\n", tagged("p", &steps))
+    });
+    let (verdict, tables) = (tagged("p", &verdict), tables.collect::<String>());
     format!("<section class=\"verdict {outcome}\">{verdict}</section>\n{tables}{}", steps.unwrap_or_default())
 }
 

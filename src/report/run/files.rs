@@ -1,7 +1,8 @@
 //! The CSV files and the JSON of a comparison.
 
 use crate::analysis::{Comparison, Estimate, Replications, Verdict};
-use crate::report::{Csv, Datum, Field, Row, incidents};
+use crate::error::Result;
+use crate::report::{Csv, Datum, Field, Folder, Row, incidents};
 use crate::scenario::{Metric, Scenario};
 use crate::simulation::{Figures, Run};
 use serde_json::{Value, json};
@@ -19,6 +20,20 @@ pub(in crate::report) fn run_columns() -> impl Iterator<Item = &'static str> {
 
 pub(in crate::report) fn run_row(run: &Run) -> impl Iterator<Item = Field<'_>> {
     run_fields(run).into_iter().chain(Metric::ALL.iter().map(|metric| Field::of(&run.figures, *metric)))
+}
+
+/// The files that hold the figures of its runs.
+pub(in crate::report) fn write_figures(comparison: &Comparison, folder: &Folder) -> Result<()> {
+    let runs = || comparison.strategies.iter().flat_map(|strategy| &strategy.runs);
+    folder.write_csv("runs.csv", |csv| write_runs(csv, runs()))?;
+    folder.write_csv("summary.csv", |csv| write_summary(csv, &comparison.strategies))?;
+    folder.write_csv("timeline.csv", |csv| {
+        write_timelines(csv, comparison.strategies.iter().map(|each| &each.worst))
+    })?;
+    if comparison.scenario.request_names().count() > 1 {
+        folder.write_csv("classes.csv", |csv| write_classes(csv, &comparison.scenario, runs()))?;
+    }
+    Ok(())
 }
 
 /// `runs.csv`: a row for each run.
@@ -41,7 +56,7 @@ pub(in crate::report) fn class_rows<'a>(
     })
 }
 
-pub(super) fn write_classes<'a>(
+fn write_classes<'a>(
     csv: &mut Csv<'_>,
     scenario: &'a Scenario,
     runs: impl Iterator<Item = &'a Run>,
@@ -51,7 +66,7 @@ pub(super) fn write_classes<'a>(
 }
 
 /// `summary.csv`: a row for each strategy and figure.
-pub(super) fn write_summary(csv: &mut Csv<'_>, strategies: &[Replications]) -> io::Result<()> {
+fn write_summary(csv: &mut Csv<'_>, strategies: &[Replications]) -> io::Result<()> {
     csv.rows(strategies.iter().flat_map(|each| {
         let strategy = Row::default().with("strategy", each.strategy.name.as_str());
         Metric::ALL
@@ -61,10 +76,7 @@ pub(super) fn write_summary(csv: &mut Csv<'_>, strategies: &[Replications]) -> i
 }
 
 /// `timeline.csv`: a row for each bucket of these runs.
-pub(super) fn write_timelines<'a>(
-    csv: &mut Csv<'_>,
-    runs: impl IntoIterator<Item = &'a Run>,
-) -> io::Result<()> {
+fn write_timelines<'a>(csv: &mut Csv<'_>, runs: impl IntoIterator<Item = &'a Run>) -> io::Result<()> {
     let columns = [
         "time_s",
         "db_running",

@@ -24,22 +24,6 @@ use crate::analysis::Comparison;
 use crate::error::Result;
 use crate::scenario::Scenario;
 
-impl Comparison {
-    /// The files that hold the figures of its runs.
-    pub(super) fn write_runs(&self, folder: &Folder) -> Result<()> {
-        let runs = || self.strategies.iter().flat_map(|strategy| &strategy.runs);
-        folder.write_csv("runs.csv", |csv| write_runs(csv, runs()))?;
-        folder.write_csv("summary.csv", |csv| files::write_summary(csv, &self.strategies))?;
-        folder.write_csv("timeline.csv", |csv| {
-            files::write_timelines(csv, self.strategies.iter().map(|each| &each.worst))
-        })?;
-        if self.scenario.request_names().count() > 1 {
-            folder.write_csv("classes.csv", |csv| files::write_classes(csv, &self.scenario, runs()))?;
-        }
-        Ok(())
-    }
-}
-
 impl Report for Comparison {
     fn scenario(&self) -> &Scenario {
         &self.scenario
@@ -54,7 +38,7 @@ impl Report for Comparison {
     }
 
     fn write_files(&self, folder: &Folder) -> Result<()> {
-        self.write_runs(folder)?;
+        files::write_figures(self, folder)?;
         let all = judged::all(self);
         incidents::write(
             folder,
