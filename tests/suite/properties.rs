@@ -30,13 +30,16 @@ fn outcomes_add_up_to_requests_and_classes_to_the_whole() {
         // A page's reads count in their classes too.
         let in_classes = |metric| run.classes.iter().map(|class| class[metric]).sum::<f64>();
         let pages = scenario.pages.iter().zip(run.classes.iter().skip(1 + scenario.classes.len()));
-        let reads =
-            pages.map(|(page, own)| own[Requests] * f64::from(page.reads.iter().map(|it| it.1).sum::<u32>()));
+        // A page that fails counts at least one read, and none that it no longer needed.
+        let (fewest, most) = pages.fold((0.0, 0.0), |(fewest, most), (page, own)| {
+            let reads = f64::from(page.reads.iter().map(|it| it.1).sum::<u32>());
+            (fewest + own[Requests] * reads - own[Failed] * (reads - 1.0), most + own[Requests] * reads)
+        });
         let is_sum = |metric| in_classes(metric) == run[metric];
         adds_up(&run.figures)
             && run.classes.iter().all(adds_up)
             && (run.classes.is_empty()
-                || (is_sum(DbQueries) && in_classes(Requests) == run[Requests] + reads.sum::<f64>()))
+                || (is_sum(DbQueries) && (fewest..=most).contains(&(in_classes(Requests) - run[Requests]))))
             && (run.classes.is_empty()
                 || !scenario.pages.is_empty()
                 || outcomes.into_iter().chain([Attempts]).all(is_sum))

@@ -55,8 +55,10 @@ impl Origin {
         Some(match self.reason? {
             Reason::Usual | Reason::Redis => return None,
             Reason::Expiry if self.is_steady => format!("the usual misses of many keys{of} added up"),
-            Reason::Expiry if self.is_refresh => format!("{keys} {were} due for a refresh"),
-            Reason::Expiry if self.key.is_none() && self.is_load => format!("many {keys} expired together"),
+            Reason::Refresh => format!("{keys} {were} due for a refresh"),
+            Reason::Expiry if self.key.is_none() && self.is_load && self.events.is_empty() => {
+                format!("many {keys} expired together")
+            }
             Reason::Expiry => format!("{keys} expired"),
             Reason::Write => format!("{keys} {were} written"),
             Reason::Eviction => format!("a full cache evicted {keys}"),
@@ -74,6 +76,9 @@ impl Origin {
         let mostly =
             |what: &str| if of.is_empty() { String::new() } else { format!(", mostly with {what}{of}") };
         Some(match self.short? {
+            Resource::Database if self.is_refused => {
+"the usual queries were refused for lack of room (see db.max_connections, db.rate_limit and max_loads)".into()
+}
             Resource::Database => format!("the steady load kept the database busy{}", mostly("queries")),
             Resource::Redis => {
                 format!("Redis was busy{} (see cache.shards and cache.capacity)", mostly("values"))

@@ -60,10 +60,11 @@ impl Reckoning<'_> {
 
     /// The most harmful first.
     pub fn causes(&self) -> Vec<Cause> {
-        let (account, budgets) = (&self.account, self.budgets());
+        let account = &self.account;
         let cause = |origin: &Origin| {
             let sum = |amount| account.totals.get(&(origin.clone(), amount)).map_or(0.0, |total| total.sum);
-            let shares = budgets.iter().map(|(budget, _)| sum(Amount::Spent(*budget)) / self.size(*budget));
+            let shares =
+                account.requests.keys().map(|budget| sum(Amount::Spent(*budget)) / self.size(*budget));
             Cause {
                 cause: origin.0.clone(),
                 class: self.name(origin.1),

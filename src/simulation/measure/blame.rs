@@ -9,6 +9,7 @@ use super::reasons::{NAMED_KEYS, Reason};
 use super::record::{Misses, Record, Resource, Waits};
 use crate::engine::{Time, secs};
 use crate::scenario::{EventKind, Holds, Metric};
+use crate::strategy::Early;
 use std::ops::Range;
 
 /// A steady load hardly ever strays so many standard deviations from its mean.
@@ -81,7 +82,6 @@ struct Group {
     class: u8,
     reason: Reason,
     work: f64,
-    has_held: bool,
     began: Time,
 }
 
@@ -192,10 +192,11 @@ impl Record<'_> {
         } else if let Some((group, key)) = unusual {
             (origin.reason, origin.class, origin.key) = (Some(group.reason), Some(group.class.into()), key);
             origin.is_load = true;
-            (origin.is_refresh, origin.at) = (!group.has_held, group.began.max(Time::ZERO));
+            origin.at = group.began.max(Time::ZERO);
         } else {
             let is_refused = matches!(harm, Harm::Failed(time) if steady.heaviest.is_some_and(|(_, class)| self.is_refusal(class, *time)));
             let is_database = matches!(harm, Harm::Queries | Harm::Load(Resource::Database)) || is_refused;
+            origin.is_refused = is_refused && origin.short.is_none();
             origin.short = origin.short.or(is_database.then_some(Resource::Database));
             origin.class = steady
                 .heaviest
@@ -257,7 +258,8 @@ impl Record<'_> {
         let mut groups: Vec<Group> = Vec::new();
         for class in (0..plan.classes.len()).map(|class| class as u8) {
             let of_class = all.clone().filter(|it| it.class == class);
-            let is_plain_expiry = |it: &&Misses| it.reason == Reason::Expiry && it.rank >= NAMED_KEYS;
+            let is_plain_expiry =
+                |it: &&Misses| matches!(it.reason, Reason::Expiry | Reason::Refresh) && it.rank >= NAMED_KEYS;
             let expiries = of_class.clone().filter(is_plain_expiry);
             let is_wave = self.is_wave(class, expiries.clone().map(count).sum(), seconds_of(expiries));
             let mut work = 0.0;
@@ -268,18 +270,12 @@ impl Record<'_> {
                 }
                 let place = groups.iter().position(|group| (group.class, group.reason) == (class, it.reason));
                 let place = place.unwrap_or_else(|| {
-                    groups.push(Group {
-                        class,
-                        reason: it.reason,
-                        work: 0.0,
-                        has_held: false,
-                        began: it.first,
-                    });
+                    groups.push(Group { class, reason: it.reason, work: 0.0, began: it.first });
                     groups.len() - 1
                 });
                 let group = &mut groups[place];
                 group.work += count(it) * each(class);
-                (group.has_held, group.began) = (group.has_held || it.held > 0, group.began.min(it.first));
+                group.began = group.began.min(it.first);
             }
             (steady.work, steady.variance) = (steady.work + work, steady.variance + work * each(class));
             if work > steady.heaviest.map_or(0.0, |(most, _)| most) {
@@ -336,7 +332,9 @@ impl Record<'_> {
         // Without Redis, each instance loads each key.
         let copies = if of_class.rules.parts.shared { 1 } else { self.plan.most_instances };
         let keys = f64::from(self.losses[usize::from(class)].popular) * f64::from(copies);
-        let usual = keys * seconds / of_class.rules.ttl.as_secs();
+        let rules = &of_class.rules;
+        let early = if rules.parts.early == Early::Threshold { rules.early_window } else { Time::ZERO };
+        let usual = keys * seconds / (rules.ttl - early).max(of_class.load_time).as_secs();
         count > 2.0 * usual + DEVIATIONS * usual.sqrt()
     }
 

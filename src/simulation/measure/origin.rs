@@ -12,8 +12,8 @@ pub(crate) struct Origin {
     pub class: Option<usize>,
     /// The rank, from 0, of the key that most of those reads were for, if there is one.
     pub key: Option<u32>,
-    /// Whether they only refreshed values, so that no request waited for them.
-    pub is_refresh: bool,
+    /// Whether their queries failed at once for lack of room, with no queue.
+    pub is_refused: bool,
     /// Whether they were no more than there are all the time.
     pub is_steady: bool,
     /// Whether the trouble was their load, and not the age of their values.
@@ -48,7 +48,7 @@ impl Reason {
     pub(crate) fn word(self) -> Option<&'static str> {
         Some(match self {
             Reason::Usual | Reason::Redis => return None,
-            Reason::Expiry => "expiry",
+            Reason::Expiry | Reason::Refresh => "expiry",
             Reason::Write => "write",
             Reason::Eviction => "eviction",
             Reason::ColdStart => "cold-start",

@@ -15,8 +15,9 @@ pub enum Reason {
     /// Its class is not cached, or its key is read so seldom that it is usually missing.
     #[default]
     Usual,
-    /// The value had expired, or was due for an early refresh.
     Expiry,
+    /// The value was still fresh, and due for an early refresh.
+    Refresh,
     Write,
     Eviction,
     ColdStart,
@@ -114,7 +115,7 @@ impl Losses {
 
     /// Warming refills what was lost, or else renews what is about to expire.
     pub fn reason_for_warming(&self, now: Time) -> Reason {
-        self.sweep.filter(|(.., ended)| now - *ended < self.lifetime).map_or(Reason::Expiry, |sweep| sweep.0)
+        self.sweep.filter(|(.., ended)| now - *ended < self.lifetime).map_or(Reason::Refresh, |sweep| sweep.0)
     }
 }
 

@@ -43,7 +43,7 @@ pub fn first_read(
             old_copy = Some(copy.value);
         } else if is_picked(system, class.hit_chance(&copy.value, now)) {
             let work = Work::Read(ReadKind::Early);
-            return First::Needs { work, reason: Reason::Expiry, value: Some(copy.value), at: now };
+            return First::Needs { work, reason: Reason::Refresh, value: Some(copy.value), at: now };
         } else {
             return First::Hit { value: copy.value, seen_at: now, at: now };
         }
@@ -82,7 +82,8 @@ pub fn first_read(
     } else {
         return First::Hit { value, seen_at, at };
     };
-    First::Needs { work, reason: reason(system), value: Some(value), at }
+    let reason = if work == Work::Read(ReadKind::Stale) { reason(system) } else { Reason::Refresh };
+    First::Needs { work, reason, value: Some(value), at }
 }
 
 #[inline(always)]
