@@ -163,12 +163,14 @@ def main() -> None:
     parser.add_argument(
         "--quick", action="store_true", help="short runs, which check agreement but time nothing well"
     )
-    is_quick = parser.parse_args().quick
+    parser.add_argument("--turns", type=int, default=5, help="how often each workload is timed")
+    options = parser.parse_args()
+    is_quick = options.quick
     for package, profile in (("stampede-sim", "release"), ("desque-peer", "peer")):
         build = ["cargo", "build", "--quiet", "-p", package, "--profile", profile, "--target-dir", "target"]
         subprocess.run(build, cwd=HERE.parent, check=True)
     workloads = [replace(each, seconds=2e6 / each.rps) if is_quick else each for each in WORKLOADS]
-    results = [compare(workload, 1 if is_quick else 5) for workload in workloads]
+    results = [compare(workload, 1 if is_quick else options.turns) for workload in workloads]
     print(
         "| Workload | Strategy | stampede, CPU s | desque, CPU s | Against desque | Target | Against SimPy |"
     )
