@@ -169,8 +169,8 @@ mod tests {
     fn execute(mut redis: Redis<'_, Keys>, words: &[&'static str]) -> Result<String, InvalidExpireTime> {
         let (command, key) = (words[0], words[1]);
         let unit = if command.starts_with('P') || words.contains(&"PX") { ms(1) } else { secs(1) };
-        let numbers = words.iter().filter_map(|word| word.parse().ok());
-        let lifetime = numbers.last().map_or(Time::NEVER, |count| unit * count);
+        let last_number = words.iter().rev().find_map(|word| word.parse().ok());
+        let lifetime = last_number.map_or(Time::NEVER, |count| unit * count);
         let integer = |number: i64| format!("(integer) {number}");
         let text = |value: Option<&str>| value.map_or("(nil)".into(), |value| format!("\"{value}\""));
         Ok(match command {
