@@ -1,6 +1,6 @@
 //! The standard troubles, each derived from the user's own scenario.
 
-use super::verdict::{Effort, Telling, with_independent_requests};
+use super::verdict::{Effort, MOST_RUNS, Telling, with_independent_requests};
 use super::{Profile, Runner, Trial};
 use crate::engine::{Time, mins, secs};
 use crate::error::{Error, Result, unknown};
@@ -218,7 +218,7 @@ impl Runner<'_> {
         let telling = |scenario: Scenario| {
             scenario.validate().map_err(|error| error.at(format_args!("in the {trouble} drill")))?;
             let least_runs = if scenario.pass_share < 1.0 { scenario.runs } else { 1 };
-            Ok(Telling { scenario: scenario.into(), least_runs, is_brief: true })
+            Ok(Telling { scenario: scenario.into(), least_runs, most_runs: MOST_RUNS, is_brief: true })
         };
         let tellings: Vec<Telling> =
             trouble.scenarios(own).into_iter().map(telling).collect::<Result<_>>()?;

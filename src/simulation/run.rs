@@ -17,7 +17,7 @@ use crate::engine::{Time, days, mins, secs};
 const LONGEST_WARMING: Time = days(366);
 /// What the replay of one moment of a long run shows.
 const SHOWN_BEFORE: Time = mins(1);
-const SHOWN_AFTER: Time = mins(2);
+const SHOWN_AFTER: Time = mins(1);
 
 pub struct Running<'a> {
     pub model: Model<'a>,

@@ -94,8 +94,11 @@ fn score(seeds: Range<u64>, system: fn(u64) -> Scenario, horizons: f64) -> Vec<L
         wrong(true),
         wrong(false)
     );
+    for seed in wrong(true).into_iter().chain(wrong(false)) {
+        println!("{}", system(seed).to_short_toml().unwrap());
+    }
     println!("{} of the rates are outside their intervals.", off.len());
-    assert!(wrong(false).len() <= all.len() / 300 && 50 * wrong(true).len() <= safe.max(50) - 1);
+    assert!(wrong(false).len() <= all.len() / 300 && 50 * wrong(true).len() <= safe);
     // A few systems may fall on one side by chance.
     assert!(safe.min(not_safe) >= if all.len() < 100 { all.len() / 6 } else { all.len() / 3 });
     // Each of the two ends of an interval misses one time in twenty.

@@ -224,7 +224,8 @@ fn a_class_is_judged_by_itself_and_its_own_limits_replace_the_scenarios() {
 
 #[test]
 fn a_redis_that_breaks_is_named() {
-    let limited = "limits = { worst_p99_ms = 300 }\ndb = { query = \"1ms\", cores = 8, pool = 100 }";
+    let limited =
+        "horizon = \"1m\"\nlimits = { worst_p99_ms = 300 }\ndb = { query = \"1ms\", cores = 8, pool = 100 }";
     let shop = |shards| {
         let cache = format!("cache = {{ ttl = \"1d\", capacity = 800, shards = {shards} }}");
         failure(&format!("{limited}\ntraffic = {{ rps = 1000, keys = 100, zipf = 0 }}\n{cache}"))

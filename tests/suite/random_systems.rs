@@ -313,7 +313,7 @@ pub fn system(seed: u64) -> Scenario {
     let mut draws = Draws::new(seed);
     let mut system = unlimited(&mut draws);
     let day = plain_run(&system, days(1), 1000);
-    let mut near = |metric, least: f64| (highest(&day, metric) * draws.between(0.45, 2.5)).max(least);
+    let mut near = |metric, least: f64| (highest(&day, metric) * draws.between(0.35, 2.2)).max(least);
     let mut limits = vec![(WorstP99Ms, near(WorstP99Ms, 20.0).round())];
     let optional = [(MaxStaleS, near(MaxStaleS, 1.0)), (PeakDbRunning, near(PeakDbRunning, 2.0).round())];
     limits.extend(optional.into_iter().filter(|_| draws.0.random_bool(0.2)));

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use std::sync::Arc;
 
 /// No failure in so many runs puts the chance of one below 1%, with 95% confidence.
-const MOST_RUNS: u32 = 300;
+pub(in crate::analysis) const MOST_RUNS: u32 = 300;
 /// A failure is told from so many runs, if they are cheap.
 const RUNS_FOR_A_RATE: u32 = 30;
 /// The share of a verdict's work that the runs of a story may take, beyond those that it must have.
@@ -26,6 +26,8 @@ pub(in crate::analysis) struct Telling {
     pub scenario: Arc<Scenario>,
     /// The runs that it gets, however slow they are.
     pub least_runs: u32,
+    /// Those that it gets if they are cheap.
+    pub most_runs: u32,
     /// Whether it is so short that a queue at its end says nothing of a collapse.
     pub is_brief: bool,
 }
@@ -38,18 +40,25 @@ pub(super) fn tellings(own: &Scenario) -> Vec<Telling> {
     if !is_story && own.traffic.curve.is_none() {
         return Vec::new();
     }
-    // The long run repeats a curve, so a long one need not be run as written too.
-    let as_written = Telling {
+    let as_written = |least_runs, most_runs| Telling {
         scenario: own.clone().into(),
-        least_runs: if is_story { own.runs } else { 0 },
+        least_runs,
+        most_runs,
         is_brief: false,
     };
+    if !is_story {
+        // The long run repeats a curve and allows a rare breach in it, which hundreds of runs would take back.
+        return vec![as_written(
+            0,
+            own.horizon.steps_of(own.duration * 10).clamp(1, MOST_RUNS.into()) as u32,
+        )];
+    }
     let times_a_key = own.events.iter().any(|event| matches!(event.kind, EventKind::Expire { .. }));
     let untimed = (own.start == Start::Steady && !times_a_key && own.piece.is_none()).then(|| {
         let piece = Some(Piece { of: own.duration, ..Piece::default() });
-        Telling { scenario: Scenario { piece, ..own.clone() }.into(), least_runs: 0, is_brief: false }
+        Telling { scenario: Scenario { piece, ..own.clone() }.into(), ..as_written(0, MOST_RUNS) }
     });
-    [as_written].into_iter().chain(untimed).collect()
+    [as_written(own.runs, MOST_RUNS)].into_iter().chain(untimed).collect()
 }
 
 /// The same, followed until the system has recovered and its slow effects have shown.
@@ -75,13 +84,13 @@ impl Runner<'_> {
         trial: &mut Trial,
     ) -> Result<()> {
         let allowed = own.runs - needed_of(own);
-        let most = if allowed > 0 { own.runs } else { own.runs.max(MOST_RUNS) };
         let share = (FOR_A_STORY * effort.scale).min(effort.work / 4.0) / tellings.len() as f64;
         trial.verdict.story = Some(Decision::Undecided);
         let mut has_failed = false;
         for telling in tellings {
             let (longer, started) = (with_aftermath(&telling.scenario), trial.work);
             let least = if effort.is_screening { telling.least_runs.min(1) } else { telling.least_runs };
+            let most = if allowed > 0 { own.runs } else { telling.least_runs.max(telling.most_runs) };
             let is_affordable = || full_pace(&telling.scenario) * telling.scenario.duration.as_secs() < share;
             let (most, mut runs, mut broken) = (if least > 0 || is_affordable() { most } else { 0 }, 0, 0);
             loop {
