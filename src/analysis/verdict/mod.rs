@@ -19,7 +19,7 @@ pub(crate) mod words;
 pub use finding::Finding;
 pub use interval::Interval;
 pub(super) use lighter::with_independent_requests;
-pub(super) use story::Telling;
+pub(super) use story::{MOST_RUNS, Telling};
 pub(super) use trial::Effort;
 pub use trial::Trial;
 

@@ -292,10 +292,7 @@ impl<'a> Feeds<'a> {
         let (least, most) =
             (self.promised_until(agenda.now()), self.promised_until(agenda.now().max(agenda.stop_at)));
         let by_chance = 7.0 * most.sqrt() + 20.0;
-        // The misses of a sleeping tail come on top of its hits.
-        let has_tails = self.plan.classes.iter().any(|class| class.tail.is_some());
-        let expected =
-            least - by_chance..=if has_tails { f64::MAX } else { most + self.unplanned + by_chance };
+        let expected = least - by_chance..=most + self.unplanned + by_chance;
         assert!(expected.contains(&requests), "{requests} requests came, and not {expected:?}");
     }
 
