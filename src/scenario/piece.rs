@@ -1,6 +1,5 @@
 //! What marks a scenario as one piece of a long run.
 
-use super::Scenario;
 use crate::engine::{Time, ms};
 use crate::schema::{LONGEST_LIFE, LONGEST_RUN, keys};
 use crate::traffic::{MOST_KEYS, Point, Rate};
@@ -37,23 +36,6 @@ keys! {
     }
 }
 
-impl Scenario {
-    /// The stretch of time over which a limit on a count holds.
-    pub(crate) fn counted_over(&self) -> Time {
-        self.piece.as_ref().map_or(self.duration, |piece| piece.of)
-    }
-
-    /// The time after which the curve starts over in a long run.
-    pub(crate) fn curve_period(&self) -> Option<Time> {
-        Some(self.traffic.points().last()?.at.max(self.counted_over()))
-    }
-
-    /// The [shape](super::Traffic::shape) of its traffic over the run.
-    pub(crate) fn shape(&self) -> Rate {
-        self.traffic.shape(self.duration, self.piece.as_ref())
-    }
-}
-
 impl Piece {
     /// The corners of a curve that repeats, for the first `length` of the piece.
     pub(super) fn repeated(&self, points: &[Point], length: Time) -> Vec<Point> {
@@ -81,6 +63,7 @@ impl Piece {
 mod tests {
     use super::*;
     use crate::engine::secs;
+    use crate::scenario::Scenario;
 
     #[test]
     fn a_piece_sees_the_curve_and_the_daily_cycle_from_its_own_moment_on() {

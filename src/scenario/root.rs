@@ -8,6 +8,7 @@ use crate::engine::{Time, days, ms, secs};
 use crate::error::{Error, Result, unknown};
 use crate::schema::{self, Detail, FileValue, Kind, keys, words};
 use crate::strategy::Preset;
+use crate::traffic::Rate;
 use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
 
@@ -120,6 +121,21 @@ impl Scenario {
         let shaped = self.traffic.base_rps() + self.pages.iter().map(|page| page.rps).sum::<f64>();
         let mean_shape = self.shape().expected(Time::ZERO, self.duration) / self.duration.as_secs();
         (shaped * mean_shape + self.classes.iter().map(|class| class.rps).sum::<f64>()) * self.traffic.scale
+    }
+
+    /// The stretch of time over which a limit on a count holds.
+    pub(crate) fn counted_over(&self) -> Time {
+        self.piece.as_ref().map_or(self.duration, |piece| piece.of)
+    }
+
+    /// The time after which the curve starts over in a long run.
+    pub(crate) fn curve_period(&self) -> Option<Time> {
+        Some(self.traffic.points().last()?.at.max(self.counted_over()))
+    }
+
+    /// The [shape](super::Traffic::shape) of its traffic over the run.
+    pub(crate) fn shape(&self) -> Rate {
+        self.traffic.shape(self.duration, self.piece.as_ref())
     }
 
     /// How many keys each class has, the main one first.

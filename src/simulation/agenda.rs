@@ -1,6 +1,6 @@
 //! What the parts of a run share: the events to come, and the changes that they announce.
 
-use super::fleet::Call;
+use super::breakers::Call;
 use super::plan::{Home, Item};
 use crate::db;
 use crate::engine::{Id, Queue, Time};

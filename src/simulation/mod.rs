@@ -5,6 +5,7 @@
 
 mod agenda;
 mod attempts;
+mod breakers;
 mod cache;
 mod clients;
 mod conclusion;

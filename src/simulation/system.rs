@@ -1,9 +1,10 @@
 //! The parts that a request meets on its way. Each keeps its own state, and none knows another.
 
 use super::agenda::Agenda;
+use super::breakers::Breakers;
 use super::cache::{Editor, Keyspace, Server};
 use super::clients::{Feeds, PageKeys};
-use super::fleet::{Breakers, Flights, LocalCaches, Releases, Workers};
+use super::fleet::{Flights, LocalCaches, Releases, Workers};
 use super::measure::Recorder;
 use super::past::Past;
 use super::plan::{Home, Plan};

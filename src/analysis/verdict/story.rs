@@ -73,90 +73,87 @@ fn with_aftermath(story: &Scenario) -> Arc<Scenario> {
     longer.into()
 }
 
-impl Runner<'_> {
-    /// Adds the runs of a story to `trial`. `own` says how many of them may break a limit.
-    pub(super) fn tell(
-        &self,
-        own: &Scenario,
-        tellings: &[Telling],
-        effort: Effort,
-        watch: &Watch,
-        trial: &mut Trial,
-    ) -> Result<()> {
-        let allowed = own.runs - needed_of(own);
-        let share = (FOR_A_STORY * effort.scale).min(effort.work / 4.0) / tellings.len() as f64;
-        trial.verdict.story = Some(Decision::Undecided);
-        let mut has_failed = false;
-        for telling in tellings {
-            let (longer, started) = (with_aftermath(&telling.scenario), trial.work);
-            let least = if effort.is_screening { telling.least_runs.min(1) } else { telling.least_runs };
-            let most = if allowed > 0 { own.runs } else { telling.least_runs.max(telling.most_runs) };
-            let is_affordable = || full_pace(&telling.scenario) * telling.scenario.duration.as_secs() < share;
-            let (most, mut runs, mut broken) = (if least > 0 || is_affordable() { most } else { 0 }, 0, 0);
-            loop {
-                let is_wanted = match has_failed {
-                    true => {
-                        runs > 0
-                            && runs < RUNS_FOR_A_RATE.min(most)
-                            && trial.work < effort.after_failure.min(share)
-                    }
-                    false => runs < least || (runs < most && trial.work - started < share),
-                };
-                if !is_wanted {
-                    break;
+/// Adds the runs of a story to `trial`. `own` says how many of them may break a limit.
+pub(super) fn tell(
+    runner: &Runner<'_>,
+    own: &Scenario,
+    tellings: &[Telling],
+    effort: Effort,
+    watch: &Watch,
+    trial: &mut Trial,
+) -> Result<()> {
+    let allowed = own.runs - needed_of(own);
+    let share = (FOR_A_STORY * effort.scale).min(effort.work / 4.0) / tellings.len() as f64;
+    trial.verdict.story = Some(Decision::Undecided);
+    let mut has_failed = false;
+    for telling in tellings {
+        let (longer, started) = (with_aftermath(&telling.scenario), trial.work);
+        let least = if effort.is_screening { telling.least_runs.min(1) } else { telling.least_runs };
+        let most = if allowed > 0 { own.runs } else { telling.least_runs.max(telling.most_runs) };
+        let is_affordable = || full_pace(&telling.scenario) * telling.scenario.duration.as_secs() < share;
+        let (most, mut runs, mut broken) = (if least > 0 || is_affordable() { most } else { 0 }, 0, 0);
+        loop {
+            let is_wanted = match has_failed {
+                true => {
+                    runs > 0
+                        && runs < RUNS_FOR_A_RATE.min(most)
+                        && trial.work < effort.after_failure.min(share)
                 }
-                let (size, is_needed) = ((runs / 4).clamp(1, 8).min(most - runs), runs < least);
-                let left = if is_needed {
-                    (effort.work - trial.work).max(effort.work / 2.0).max(FOR_A_STORY * effort.scale)
-                } else {
-                    share
+                false => runs < least || (runs < most && trial.work - started < share),
+            };
+            if !is_wanted {
+                break;
+            }
+            let (size, is_needed) = ((runs / 4).clamp(1, 8).min(most - runs), runs < least);
+            let left = if is_needed {
+                (effort.work - trial.work).max(effort.work / 2.0).max(FOR_A_STORY * effort.scale)
+            } else {
+                share
+            };
+            let run = |scenario: &Scenario, number, watch: Watch, left: f64| {
+                let goes_on = |pulse: &Pulse<'_>| {
+                    let has_failed = allowed == 0 && pulse.incidents.iter().any(|it| it.is_breach());
+                    pulse.work < left && !(has_failed && pulse.work > effort.after_failure.max(share / 50.0))
                 };
-                let run = |scenario: &Scenario, number, watch: Watch, left: f64| {
-                    let goes_on = |pulse: &Pulse<'_>| {
-                        let has_failed = allowed == 0 && pulse.incidents.iter().any(|it| it.is_breach());
-                        pulse.work < left
-                            && !(has_failed && pulse.work > effort.after_failure.max(share / 50.0))
-                    };
-                    self.run_while(scenario, &scenario.strategies[0], number, watch, &goes_on)
-                };
-                let one = |number| {
-                    let first = run(&telling.scenario, number, watch.clone(), left)?;
-                    let end = telling.scenario.duration;
-                    let is_open = first.dead_lock_until.is_some()
-                        || first.queued_since.is_some_and(|at| end - at >= STANDING_QUEUE);
-                    let is_settled = first.stopped_at.is_some()
-                        || (allowed == 0 && first.incidents.iter().any(|it| it.is_breach()));
-                    let is_followed = !is_settled && (is_open || (number == 1 && least > 0));
-                    let left = if effort.is_screening { share } else { left };
-                    Ok((first, is_followed.then(|| run(&longer, number, Watch::Nothing, left)).transpose()?))
-                };
-                let batch: Vec<(Run, Option<Run>)> =
-                    (runs + 1..=runs + size).into_par_iter().map(one).collect::<Result<_>>()?;
-                for (mut first, followed) in batch {
-                    if telling.is_brief && first[Metric::Unfinished] == 0.0 {
-                        first.figures[Metric::Collapsed] = 0.0;
-                    }
-                    let told = [(&telling.scenario, Some(&first)), (&longer, followed.as_ref())];
-                    let told: Vec<_> =
-                        told.into_iter().filter_map(|(scenario, run)| Some((scenario, run?))).collect();
-                    let is_cut_short = told.iter().any(|(_, run)| run.stopped_at.is_some());
-                    let is_kept = trial.add_story(&told);
-                    (runs, broken) = (runs + 1, broken + u32::from(!is_kept));
-                    has_failed |= broken > allowed || trial.verdict.collapses() > 0;
-                    if is_needed && is_cut_short && !has_failed && !effort.is_screening {
-                        return Ok(());
-                    }
+                runner.run_while(scenario, &scenario.strategies[0], number, watch, &goes_on)
+            };
+            let one = |number| {
+                let first = run(&telling.scenario, number, watch.clone(), left)?;
+                let end = telling.scenario.duration;
+                let is_open = first.dead_lock_until.is_some()
+                    || first.queued_since.is_some_and(|at| end - at >= STANDING_QUEUE);
+                let is_settled = first.stopped_at.is_some()
+                    || (allowed == 0 && first.incidents.iter().any(|it| it.is_breach()));
+                let is_followed = !is_settled && (is_open || (number == 1 && least > 0));
+                let left = if effort.is_screening { share } else { left };
+                Ok((first, is_followed.then(|| run(&longer, number, Watch::Nothing, left)).transpose()?))
+            };
+            let batch: Vec<(Run, Option<Run>)> =
+                (runs + 1..=runs + size).into_par_iter().map(one).collect::<Result<_>>()?;
+            for (mut first, followed) in batch {
+                if telling.is_brief && first[Metric::Unfinished] == 0.0 {
+                    first.figures[Metric::Collapsed] = 0.0;
                 }
-                if has_failed {
-                    trial.verdict.story = Some(Decision::Fail);
-                } else if runs < least && trial.work >= effort.work {
+                let told = [(&telling.scenario, Some(&first)), (&longer, followed.as_ref())];
+                let told: Vec<_> =
+                    told.into_iter().filter_map(|(scenario, run)| Some((scenario, run?))).collect();
+                let is_cut_short = told.iter().any(|(_, run)| run.stopped_at.is_some());
+                let is_kept = trial.add_story(&told);
+                (runs, broken) = (runs + 1, broken + u32::from(!is_kept));
+                has_failed |= broken > allowed || trial.verdict.collapses() > 0;
+                if is_needed && is_cut_short && !has_failed && !effort.is_screening {
                     return Ok(());
                 }
             }
+            if has_failed {
+                trial.verdict.story = Some(Decision::Fail);
+            } else if runs < least && trial.work >= effort.work {
+                return Ok(());
+            }
         }
-        trial.verdict.story = Some(if has_failed { Decision::Fail } else { Decision::Pass });
-        Ok(())
     }
+    trial.verdict.story = Some(if has_failed { Decision::Fail } else { Decision::Pass });
+    Ok(())
 }
 
 /// How many of a scenario's `runs` must keep every limit.

@@ -1,49 +1,9 @@
 //! Gathers the evidence for one verdict.
 
-use super::causes::settle_verdict;
-use super::long_run::LongRunner;
-use super::story::{Telling, tellings};
 use super::{Cause, Finding, Verdict};
-use crate::analysis::Runner;
-use crate::error::Result;
 use crate::scenario::{Holds, Metric, Scenario, limits_in_force};
-use crate::simulation::{Figures, Run, Watch};
+use crate::simulation::{Figures, Run};
 use std::sync::Arc;
-
-/// About a minute's work, in steps of the simulation. Work is counted and not timed, so that a verdict does not
-/// depend on the machine.
-const WORK_OF_A_VERDICT: f64 = 1.2e9;
-
-/// How hard a trial looks.
-#[derive(Clone, Copy)]
-pub(in crate::analysis) struct Effort {
-    /// The work of a whole verdict, by which it is decided how much of the system is simulated.
-    pub scale: f64,
-    /// The work after which it gives up, and the work up to which it follows a failure to learn its rate.
-    pub work: f64,
-    pub after_failure: f64,
-    /// Whether it is only to drop what plainly fails. One breach then does.
-    pub is_screening: bool,
-}
-
-impl Effort {
-    /// What a pass rests on.
-    pub fn full(own: &Scenario) -> Effort {
-        let scale = WORK_OF_A_VERDICT * own.effort;
-        Effort { scale, work: scale, after_failure: scale / 40.0, is_screening: false }
-    }
-
-    /// The same decision, without the rate of a failure.
-    pub fn deciding(own: &Scenario) -> Effort {
-        Effort { after_failure: 0.0, ..Effort::full(own) }
-    }
-
-    /// This share of the full effort.
-    pub fn screening(own: &Scenario, share: f64) -> Effort {
-        let full = Effort::deciding(own);
-        Effort { work: full.work * share, is_screening: true, ..full }
-    }
-}
 
 /// The runs of one strategy, and their verdict.
 #[derive(Clone, Debug)]
@@ -169,47 +129,5 @@ impl Trial {
         }
         self.raise_highest(run);
         self.verdict.sightings.add(run, run.stopped_at.unwrap_or(scenario.duration).min(scenario.duration));
-    }
-}
-
-impl Runner<'_> {
-    /// Judges a scenario's one strategy: its story, if it has one, and its long run. The trial is of use even if
-    /// the job is cancelled.
-    pub(in crate::analysis) fn judge_so_far(&self, own: &Scenario, effort: Effort) -> (Trial, Result<()>) {
-        let (mut trial, tellings) = (Trial::new(own), tellings(own));
-        let mut outcome = Ok(());
-        if !tellings.is_empty() {
-            outcome = self.tell(own, &tellings, effort, &Watch::Nothing, &mut trial);
-        }
-        // After a failed story, the long run only adds to the picture.
-        let work = if trial.verdict.failed() { effort.after_failure } else { effort.work };
-        if outcome.is_ok() && work > 0.0 {
-            outcome = LongRunner::new(self, own, Effort { work, ..effort }).judge(&mut trial);
-        }
-        if outcome.is_ok() && effort.after_failure > 0.0 {
-            outcome = settle_verdict(self, &mut trial.verdict);
-        }
-        (trial, outcome)
-    }
-
-    pub(in crate::analysis) fn judge(&self, own: &Scenario, effort: Effort) -> Result<Trial> {
-        let (trial, outcome) = self.judge_so_far(own, effort);
-        outcome.map(|()| trial)
-    }
-
-    /// Judges a story alone, by the limits of its first telling.
-    pub(in crate::analysis) fn judge_story(
-        &self,
-        tellings: &[Telling],
-        effort: Effort,
-        watch: &Watch,
-    ) -> Result<Trial> {
-        let own = &tellings[0].scenario;
-        let mut trial = Trial::new(own);
-        self.tell(own, tellings, effort, watch, &mut trial)?;
-        if effort.after_failure > 0.0 {
-            settle_verdict(self, &mut trial.verdict)?;
-        }
-        Ok(trial)
     }
 }

@@ -6,7 +6,7 @@ use super::shards::{Loss, Shards};
 use crate::engine::{Time, ms};
 use crate::scenario::{EventKind, OutageMode};
 use crate::simulation::agenda::{Agenda, Change, Event};
-use crate::simulation::fleet::{Breakers, Call};
+use crate::simulation::breakers::{Breakers, Call};
 use crate::simulation::past::Past;
 use crate::simulation::plan::{Home, Item, Plan, reply_time};
 

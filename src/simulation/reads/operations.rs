@@ -6,7 +6,7 @@ use crate::db::{Ending, Timer};
 use crate::engine::{Id, Slab, Time, uniform};
 use crate::scenario::OnTimeout;
 use crate::simulation::agenda::Event;
-use crate::simulation::fleet::Call;
+use crate::simulation::breakers::Call;
 use crate::simulation::plan::{Home, Item};
 use crate::simulation::system::System;
 use crate::strategy::{Failure, Key, OnLeaderError, PollFor, Value, Wait, Woken};

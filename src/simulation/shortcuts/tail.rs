@@ -28,9 +28,9 @@ struct Source {
 
 pub struct Tails {
     sources: Vec<Source>,
-    /// With so many queries at the database, the next may have to wait or to share a core.
+    /// With so many queries at the database on average, they begin to hold each other up.
     capacity: f64,
-    /// The most queries that the tails have at the database by themselves, and until when that is known to hold.
+    /// The mean number of queries that the tails have at the database, and until when that is known to hold.
     own: (f64, Time),
     awake_until: Time,
     is_awake: bool,
@@ -61,12 +61,15 @@ impl Tails {
         let (db, instances) = (&plan.scenario.db, f64::from(plan.scenario.app.instance_count()));
         // Where idle connections fill the server, a pool may be left with one.
         let pool = if db.is_oversubscribed(plan.scenario.app.instance_count()) { 1 } else { db.pool };
-        // Queries fall on the pools at random, so one is full long before all are.
-        let in_a_pool = ((DEVIATIONS.powi(2) / 4.0 + f64::from(pool - 1)).sqrt() - DEVIATIONS / 2.0).powi(2);
-        let limits = [db.max_connections, db.pooler].into_iter().flatten().map(f64::from);
-        let limits = limits.chain(db.rate_limit.map(|limit| limit * db.query.mean().as_secs()));
-        let capacity =
-            limits.chain([f64::from(db.cores) / db.cpu_share]).fold(in_a_pool * instances, f64::min);
+        // Past these limits a query fails, so even a rare excess counts.
+        let refusing = [
+            db.max_connections.filter(|_| db.pooler.is_none()).map(f64::from),
+            db.rate_limit.map(|limit| limit * db.query.mean().as_secs()),
+        ];
+        let refusing = refusing.into_iter().flatten().map(|limit| mean_within(limit, DEVIATIONS));
+        // Past these it only waits, and briefly unless the excess is common. Queries fall on the pools at random.
+        let slowing = db.pooler.map(f64::from).into_iter().chain([f64::from(db.cores) / db.cpu_share]);
+        let capacity = refusing.chain(slowing).fold(mean_within(pool.into(), 1.0) * instances, f64::min);
         let (own, rng) = ((0.0, Time::ZERO), plan.streams.stream("tails", 0));
         let tails = Tails { sources, capacity, own, awake_until: Time::ZERO, is_awake: false, loads: 0, rng };
         (!tails.sources.is_empty()).then_some(tails)
@@ -84,7 +87,7 @@ impl Tails {
                 source.per_second = rps * source.for_each_request;
                 mean += source.per_second * load_time(source.class).as_secs();
             }
-            self.own = (mean + DEVIATIONS * mean.sqrt(), now + secs(1));
+            self.own = (mean, now + secs(1));
         }
         if !hits_matter && self.own.0 + queries(model) + 1.0 <= self.capacity {
             return;
@@ -108,7 +111,8 @@ impl Tails {
     /// The next load is due.
     pub fn fire(&mut self, model: &mut Model<'_>, pages: &mut PageMaker) {
         let now = model.system.now();
-        let is_crowded = queries(model) > self.capacity.max(self.own.0 + 1.0);
+        let is_crowded =
+            queries(model) > self.capacity.max(self.own.0 + DEVIATIONS * self.own.0.sqrt() + 1.0);
         self.is_awake = (now < self.awake_until || is_crowded) && now < model.system.plan.scenario.duration;
         if self.is_awake {
             let mut left = uniform(&mut self.rng) * self.per_second();
@@ -163,6 +167,11 @@ impl Tails {
             model.arrive(Client::new(now, kind, item.rank), instance, 1.0);
         }
     }
+}
+
+/// The mean of a count of independent queries that reaches `limit` at so many standard `deviations`.
+fn mean_within(limit: f64, deviations: f64) -> f64 {
+    ((deviations.powi(2) / 4.0 + limit).sqrt() - deviations / 2.0).powi(2)
 }
 
 fn queries(model: &Model<'_>) -> f64 {
