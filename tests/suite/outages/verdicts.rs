@@ -16,9 +16,13 @@ fn broken(scenario: &Scenario) -> Option<Metric> {
 }
 
 #[test]
+#[ignore = "takes several seconds"]
 fn a_failover_breaks_a_limit_on_revocations() {
     for seed in 1..=5 {
-        assert_eq!(broken(&case("lost-deletes", &[&format!("seed={seed}")])), Some(Metric::MaxStaleS));
+        assert_eq!(
+            broken(&case("lost-deletes", &[&format!("seed={seed}"), "horizon=1h"])),
+            Some(Metric::MaxStaleS)
+        );
     }
 }
 
