@@ -38,7 +38,7 @@ fn panels(rps: f64) -> Result<(Vec<Panel>, [Vec<f64>; 3])> {
         let lines =
             vec![line("no breaker", 0, &|_| without[nth]), line("breaker", 2, &|point| with[point][nth])];
         Panel::new(Axis::new("open_for (s)", Scale::Log), Axis::new(unit, Scale::Linear), lines)
-            .titled(&format!("{title} at {rps} requests a second"))
+            .titled(format!("{title} at {rps} requests a second"))
     };
     let panels = vec![
         panel(0, "Queries", "queries"),
