@@ -71,9 +71,10 @@ impl Staged {
         let is_written = |old: &Listed| written.iter().any(|new| new.file == old.file);
         let (overwritten, mut list): (Vec<_>, Vec<_>) =
             list::read(&self.path).into_iter().flatten().partition(is_written);
-        let is_replaced = |other: &str| {
-            other == verb || overwritten.iter().any(|old| old.verb == other && old.file.ends_with(".csv"))
-        };
+        // Most verbs write incidents.csv, so it is the latest one's, as resolved.toml is.
+        let is_main = |old: &Listed| old.file.ends_with(".csv") && old.file != "incidents.csv";
+        let is_replaced =
+            |other: &str| other == verb || overwritten.iter().any(|old| old.verb == other && is_main(old));
         list.retain(|old| {
             (!is_replaced(&old.verb) || self.target(&old.file).is_err()) && old.is_intact_in(&self.path)
         });
