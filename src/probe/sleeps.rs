@@ -83,7 +83,8 @@ impl Sleeps {
                 }
             }
         }
-        Some(best.1)
+        // A try takes some round trips, so a steady sleep that fits better is one that counts those too.
+        Some(if best.1.backoff > 1.0 || best.1.jitter > 0.0 { best.1 } else { steady })
     }
 
     fn log_likelihood(&self, gaps: &[(usize, Time)], hit: Time) -> f64 {
