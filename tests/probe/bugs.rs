@@ -8,6 +8,7 @@ use std::fs;
 /// A slow query on a hot key, whose lock holder dies once. That request alone may fail.
 const SHOP: &str = r#"
 duration = "2m"
+horizon = "1h"
 runs = 3
 traffic = { rps = 50 }
 cache = { ttl = "60s" }

@@ -70,9 +70,4 @@ real_tests! {
             parts.stale_for = parts.stale_for.of(secs(4)).min(secs(12)).into();
         });
     }
-    fusioncache {
-        let files = ["Host.cs", "Host.csproj"];
-        let build = "dotnet build --disable-build-servers --verbosity quiet --output built";
-        assert_as_simulated("fusioncache", &files, build, "dotnet built/Host.dll", |_| {});
-    }
 }

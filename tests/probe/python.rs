@@ -6,7 +6,7 @@ use crate::gates::SMALL_SHOP;
 use crate::{assert_found, probe, real_tests};
 use stampede_sim::Preset::*;
 use stampede_sim::strategy::{
-    Early, Lock, OnError, OnLeaderError, OnWaitLimit, Parts, PollFor, ReadKind, Refresh, Span,
+    Early, LocalExpiry, Lock, OnError, OnLeaderError, OnWaitLimit, Parts, PollFor, ReadKind, Refresh, Span,
 };
 use stampede_sim::{ms, secs};
 
@@ -102,6 +102,12 @@ real_tests! {
         assert_found("two_locks", Singleflight, |parts| {
             (parts.early, parts.early_window, parts.refresh) = (Early::Threshold, Span::Percent(30.0), Refresh::Background);
             (parts.lock, parts.fleet_lock_covers, parts.lock_ttl_factor) = (Lock::Both, vec![ReadKind::Early], Some(0.7));
+        });
+    }
+    local_copies_that_each_process_refreshes_for_itself {
+        assert_found("eager_copies", Singleflight, |parts| {
+            (parts.early, parts.early_window, parts.refresh) = (Early::Threshold, Span::Percent(25.0), Refresh::Background);
+            (parts.local_ttl, parts.local_expiry) = (Some(Span::Percent(100.0)), LocalExpiry::Remaining);
         });
     }
     a_copy_of_several_workers {

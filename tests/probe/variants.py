@@ -206,11 +206,16 @@ def single_flight_fill(key: str) -> bytes:
     return flight.result()
 
 
-def refreshed_within(key: str, window_s: float, refresh: Callable[[str], bytes | None]) -> bytes:
+def read_with_ttl(key: str) -> tuple[bytes, int]:
     both = cache.pipeline()
     both.get(key)
     both.pttl(key)
     value, left_ms = both.execute()
+    return value or b"", left_ms
+
+
+def refreshed_within(key: str, window_s: float, refresh: Callable[[str], bytes | None]) -> bytes:
+    value, left_ms = read_with_ttl(key)
     if value and left_ms < 1000 * window_s:
         threading.Thread(target=refresh, args=[key]).start()
     return value or single_flight_fill(key)
@@ -228,6 +233,25 @@ def two_locks(key: str) -> bytes:
     return refreshed_within(
         key, 0.3 * TTL, lambda key: fill_and_unlock(key) if try_lock(key, 0.7 * TTL) else None
     )
+
+
+def eager_copies(key: str) -> bytes:
+    """In the last quarter, each process refreshes its own copy, and does not look at Redis first."""
+
+    def refresh(key: str) -> bytes:
+        value = single_flight_fill(key)
+        local[key] = (time.time() + TTL, value)
+        return value
+
+    expiry, value = local.get(key, (0.0, b""))
+    if expiry < time.time():
+        value, left_ms = read_with_ttl(key)
+        if not value:
+            return refresh(key)
+        local[key] = (time.time() + left_ms / 1000, value)
+    elif expiry < time.time() + TTL / 4:
+        threading.Thread(target=refresh, args=[key]).start()
+    return value
 
 
 def three_workers(key: str) -> bytes:

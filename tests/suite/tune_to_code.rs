@@ -9,6 +9,7 @@ use stampede_sim::{Metric, Preset, Result, Scenario, Start, check, secs, simulat
 /// One hot key. A reader who waits for the query breaks the limit, unless that is one in a hundred.
 const SHOP: &str = r#"
 duration = "1m"
+horizon = "10m"
 runs = 4
 traffic = { rps = 1000 }
 cache = { ttl = "60s" }

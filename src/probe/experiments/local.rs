@@ -13,9 +13,9 @@ use std::rc::Rc;
 
 #[derive(Clone, Copy)]
 pub struct Local {
-    /// How long a local copy lived under each TTL, if it was seen to end.
-    pub short_life: Option<Time>,
-    pub long_life: Option<Time>,
+    /// Under each TTL.
+    pub short_life: Life,
+    pub long_life: Life,
     pub outlives_redis: bool,
     pub refreshes_blindly: bool,
 }
@@ -34,8 +34,27 @@ pub async fn exists(rig: &Rc<Rig>) -> Result<bool> {
     Ok(false)
 }
 
-/// How long the hits on a new value go without Redis.
-pub async fn life(rig: &Rc<Rig>) -> Result<Option<Time>> {
+/// How the hits on a new value stop going without Redis.
+#[derive(Clone, Copy)]
+pub enum Life {
+    EndsAfter(Time),
+    /// The process refreshed its copy first, so it knows when the value expires.
+    Refreshed,
+    Outlasts,
+}
+
+impl Life {
+    /// For how long a copy may hide that its value has expired.
+    pub fn hides_expiry_for(self) -> Time {
+        match self {
+            Life::EndsAfter(time) => time,
+            Life::Refreshed => Time::ZERO,
+            Life::Outlasts => LONGEST_WAIT,
+        }
+    }
+}
+
+pub async fn life(rig: &Rc<Rig>) -> Result<Life> {
     let key = Key::new(rig);
     let fill = key.fill(0, Time::ZERO).await?;
     // Some libraries make their copy only when they read from Redis.
@@ -45,10 +64,13 @@ pub async fn life(rig: &Rc<Rig>) -> Result<Option<Time>> {
         sleep(ms(20)).await;
         key.read(0).await?;
         if let Some(read) = rig.monitor.take().await?.iter().find(|command| command.is_read()) {
-            return Ok(Some(read.at - fill.sent));
+            return Ok(Life::EndsAfter(read.at - fill.sent));
+        }
+        if key.load_count() > 1 {
+            return Ok(Life::Refreshed);
         }
     }
-    Ok(None)
+    Ok(Life::Outlasts)
 }
 
 /// Whether a copy that is made just before the value expires is still taken for fresh just after.

@@ -15,6 +15,7 @@ mod waiters;
 
 pub use crowds::{Counts, Crowd, Ending, FirstReads, Found, SlowLoad};
 pub use layout::Concurrency;
+pub use local::Life;
 pub use outage::{Frozen, Outage, Stopped};
 pub use redis::{Lifetimes, LoneMiss};
 pub use stage::LONGEST_WAIT;
@@ -105,13 +106,13 @@ pub async fn play([short, double, long]: &[Rc<Rig>; 3]) -> Result<Seen> {
     let short_life = if has_local { Some(local::life(short).await?) } else { None };
 
     let on_long = async {
-        let life = if has_local { local::life(long).await? } else { None };
+        let life = if has_local { local::life(long).await? } else { Life::Outlasts };
         let waiters = if is_fleet_lock { Some(waiters::watch(long, keys_are_apart).await?) } else { None };
         let killed = if is_fleet_lock { Some(crowds::killed_leader(long).await?) } else { None };
         Ok((life, waiters, killed, if is_shared { Some(outage::play(long, 1).await?) } else { None }))
     };
     let on_short = async {
-        let late = short_life.map_or(Time::ZERO, |life| life.unwrap_or(LONGEST_WAIT));
+        let late = short_life.map_or(Time::ZERO, Life::hides_expiry_for);
         let steady = steady::reads_up_to_expiry(short, late).await?;
         let expiry = Expiry::fit(&steady.lives, late);
         let is_eager = expiry.eager_lead().is_some();
@@ -139,9 +140,9 @@ pub async fn play([short, double, long]: &[Rc<Rig>; 3]) -> Result<Seen> {
             stage.play_if(has_local, local::outlives_redis(short, &expiry)),
             stage.play_if(has_local && is_eager, local::refreshes_blindly(short, &expiry)),
         )?;
-        let local = outlives.map(|outlives_redis| local::Local {
-            short_life: short_life.flatten(),
-            long_life: None,
+        let local = outlives.zip(short_life).map(|(outlives_redis, short_life)| local::Local {
+            short_life,
+            long_life: Life::Outlasts,
             outlives_redis,
             refreshes_blindly: is_blind == Some(true),
         });

@@ -2,7 +2,7 @@
 
 use super::{AT_LEAST, FOR_EVER, Inference, LAG};
 use crate::engine::{Time, ms, secs};
-use crate::probe::experiments::{Lifetimes, Seen, Stale};
+use crate::probe::experiments::{Life, Lifetimes, Seen, Stale};
 use crate::probe::expiry::{Rule, SHORT_TTL, Window};
 use crate::probe::round::{roundest, roundest_time, setting_behind};
 use crate::strategy::{Early, LocalExpiry, Span, TtlFrom};
@@ -90,12 +90,13 @@ impl Inference {
         self.parts.local_expiry =
             if local.outlives_redis { LocalExpiry::Own } else { LocalExpiry::Remaining };
         let readings = match (local.long_life, local.short_life) {
-            (Some(life), _) => [Span::Fixed(setting_behind(life, LAG)); 2],
-            (None, Some(life)) => [
+            (Life::EndsAfter(life), _) => [Span::Fixed(setting_behind(life, LAG)); 2],
+            (_, Life::Refreshed) => [Span::Percent(100.0), AT_LEAST.into()],
+            (_, Life::EndsAfter(life)) => [
                 Span::Percent(percent(setting_behind(life, LAG), SHORT_TTL).round().min(100.0)),
                 AT_LEAST.into(),
             ],
-            (None, None) => [AT_LEAST, self.ttl.max(AT_LEAST)].map(Span::Fixed),
+            (_, Life::Outlasts) => [AT_LEAST, self.ttl.max(AT_LEAST)].map(Span::Fixed),
         };
         self.either("the end of a local copy's life", readings, |parts, life| parts.local_ttl = Some(life));
     }

@@ -25,9 +25,15 @@ impl Inference {
             || outage.stopped == Stopped::Fail
             || outage.frozen.as_ref().is_some_and(|frozen| frozen.has_failed);
 
+        // Commands beyond the strategy's own are taken to go out together, which gives the longer timeout.
+        let parts = &self.parts;
+        let takes_fleet_lock = matches!(parts.lock_for(ReadKind::Missing), Lock::Fleet | Lock::Both);
+        let further =
+            [parts.stale_copy, takes_fleet_lock, parts.recheck].into_iter().filter(|is_sent| *is_sent);
+        let commands = seen.lone_miss.before.commands.clamp(1, 1 + further.count());
         self.timeout =
             outage.frozen.as_ref().map(|&Frozen { before_load, after_load, has_loaded, .. }| {
-                let each = before_load.scaled(1.0 / seen.lone_miss.before.commands.max(1) as f64);
+                let each = before_load.scaled(1.0 / commands as f64);
                 // Code that does not try to store has left Redis alone since its first error.
                 let sends_every_command = has_loaded && after_load * 2 > each;
                 setting_behind(if sends_every_command { each } else { before_load }, LAG)
