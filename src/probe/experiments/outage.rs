@@ -4,12 +4,12 @@ use super::stage::LONGEST_WAIT;
 use crate::engine::{Time, ms};
 use crate::error::Result;
 use crate::probe::clock::{now, until};
-use crate::probe::key::Key;
+use crate::probe::key::{Key, PATIENCE};
 use crate::probe::origin::Gate;
 use crate::probe::rig::Rig;
 use std::rc::Rc;
 
-/// A read that takes this much longer without Redis is waiting for it, as a client that retries does.
+/// A read that takes this much longer than two usual misses is waiting for Redis, as a client that retries does.
 const PROMPT: Time = ms(250);
 const CROWD: usize = 8;
 
@@ -84,14 +84,14 @@ async fn stopped(rig: &Rc<Rig>, copy: usize, slowest_miss: Time) -> Stopped {
         }
         quickest = quickest.min(read.answered - read.sent);
     }
-    if quickest > slowest_miss + PROMPT {
+    if quickest > slowest_miss * 2 + PROMPT {
         return Stopped::Wait;
     }
     let key = Key::held(rig);
     (0..CROWD).for_each(|_| drop(key.send(copy)));
     key.settle().await;
     let all_load = key.load_count() >= CROWD;
-    match key.finish(Gate::OPEN, rig.quiet.get() * 5).await {
+    match key.finish(Gate::OPEN, PATIENCE).await {
         _ if key.reads().iter().any(|read| read.has_failed()) => Stopped::Fail,
         true => Stopped::GoOn { all_load },
         false => Stopped::Wait,
