@@ -1,4 +1,8 @@
 #![doc = include_str!("../docs/testing.md")]
+#![cfg_attr(
+    not(feature = "report"),
+    allow(dead_code, unused_imports, reason = "some of each layer serves only reports")
+)]
 
 // What is hidden from the documentation serves the binary, the experiments and the tests, and may change in any release.
 pub mod analysis;
@@ -17,6 +21,7 @@ pub mod harness;
 #[cfg(all(feature = "probe", unix))]
 pub mod probe;
 mod redis;
+#[cfg(feature = "report")]
 pub mod report;
 pub mod scenario;
 mod schema;

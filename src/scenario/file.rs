@@ -23,7 +23,19 @@ pub(super) fn read_text(path: &Path) -> Result<String> {
     if read.map_err(|cause| Error::in_file(path, cause))? as u64 > MOST_BYTES {
         return Err(Error::in_file(path, "a scenario file may have 16 MiB at most"));
     }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(decoded(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// A file is UTF-8, unless it begins with the mark of UTF-16, as one does that PowerShell has written.
+fn decoded(bytes: &[u8]) -> String {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into(),
+    }
 }
 
 pub(super) fn parse(text: &str, path: &Path, overrides: &[Override]) -> Result<Scenario> {

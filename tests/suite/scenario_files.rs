@@ -6,9 +6,10 @@ use stampede_sim::Scenario;
 #[test]
 fn encodings_and_line_ends_change_nothing() {
     let text = Scenario::FLASH_SALE;
-    let saved: [Vec<u8>; 4] = [
+    let saved: [Vec<u8>; 5] = [
         format!("\u{feff}{text}").into(),
         format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
         text.replace('\n', "\r\n\r\n").into(),
         text.replace('\n', "\r").into(),
     ];

@@ -6,6 +6,7 @@
 use super::record::Format;
 use crate::error::Error;
 use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
@@ -53,12 +54,10 @@ impl Files {
     }
 
     pub fn new_part(&self, options: &mut fs::OpenOptions) -> io::Result<(File, PathBuf)> {
-        let create = |path: &Path| options.create_new(true).open(path);
-        let part = tempfile::Builder::new()
-            .prefix(&self.part_prefix())
-            .suffix(".part")
-            .make_in(&self.folder, create);
-        Ok(part?.keep()?)
+        // Each `RandomState` has keys of its own, from the operating system's random numbers.
+        let random = RandomState::new().hash_one(std::process::id());
+        let path = self.folder.join(format!("{}{random:016x}.part", self.part_prefix()));
+        Ok((options.create_new(true).open(&path)?, path))
     }
 
     /// Makes `merged` the sorted file, and removes the parts that it was made of.
