@@ -1,12 +1,12 @@
 use stampede_sim::analysis::sweep::{Grid, Vary};
 use stampede_sim::{At, Contender, EventKind, Failure, Found, Metric, Preset, Read, Request, Scenario};
-use stampede_sim::{Strategy, Value, check, mins, ms};
+use stampede_sim::{Strategy, Value, check, hours, mins, ms};
 use std::time::Duration;
 
 const TTL: Duration = Duration::from_secs(60);
 
 fn flash_sale(strategy: impl Into<Contender>) -> Scenario {
-    let traffic = Scenario::builder().duration(mins(3)).rps(10_000).ttl(TTL).seed(7);
+    let traffic = Scenario::builder().duration(mins(3)).horizon(hours(1)).rps(10_000).ttl(TTL).seed(7);
     let hardware = traffic.query(ms(200)).cores(8).instances(10).pool(5).timeout(ms(2500));
     let sale = hardware.event(At::Expiry, EventKind::spike(5_000, ms(1))).strategy(strategy);
     sale.limit(Metric::WorstP99Ms, ms(150)).limit(Metric::Failed, 0).build().unwrap()
@@ -18,10 +18,10 @@ fn survives_a_flash_sale() {
 }
 
 #[test]
-fn a_failure_names_the_figure_the_limit_the_moment_and_the_seed() {
+fn a_failure_names_the_figure_the_limit_the_moment_and_the_replay() {
     let panic = std::panic::catch_unwind(|| check(&flash_sale(Preset::Mutex)).unwrap().assert_passed());
     let message = panic.unwrap_err().downcast::<String>().unwrap();
-    for part in ["worst_p99_ms reached 4", "limit of 150 ms", "at 30 s", "seed 7, run "] {
+    for part in ["worst_p99_ms reached 4", "limit of 150 ms", "at 30 s", ".replay(\"mutex\")"] {
         assert!(message.contains(part), "{message}");
     }
 }
