@@ -29,6 +29,17 @@ def test_a_failure_raises_the_message_of_the_command_line(shop: dict[str, Any]) 
     assert str(raised.value) == printed.rstrip()
 
 
+def test_incidents_are_numbers_by_cause(shop: dict[str, Any]) -> None:
+    # Each expiry breaks the limit: twice in each of two runs, and once a minute in a horizon of an hour.
+    of_run = stampede.run(shop).incidents
+    assert of_run[["strategy", "cause", "class", "count", "failed"]].to_numpy().tolist() == [
+        ["naive", "expiry", "main", 4, 0]
+    ]
+    of_check = stampede.check(shop | {"start": "steady"}).incidents.set_index("cause")
+    assert of_check["per_horizon"].dropna()["expiry"] == pytest.approx(60, rel=0.1)
+    assert stampede.check(shop, strategies="mutex-swr").incidents.empty
+
+
 def test_undecided_is_not_a_pass(shop: dict[str, Any]) -> None:
     verdict = stampede.check(shop | {"horizon": "366d", "effort": 0.001}, strategies="mutex-swr")
     assert verdict.undecided and not verdict.passed and not verdict

@@ -100,8 +100,8 @@ fn the_folders_of_0_1_0_take_new_results_with_the_same_columns_and_lose_no_edit(
     list.set_modified(SystemTime::now()).unwrap();
     let commands = [
         ("run everything.toml --out run", 0),
-        ("check shop.toml --strategy naive,mutex --set traffic.keys=25 --out shop", 0),
-        ("tune shop.toml --confirm 3 --set traffic.keys=25 --out shop", 0),
+        ("check shop.toml --set horizon=1m --strategy naive,mutex --set traffic.keys=25 --out shop", 0),
+        ("tune shop.toml --set horizon=1m --confirm 3 --set traffic.keys=25 --out shop", 0),
         ("fit reads.csv --out fit", 0),
         ("sweep shop.toml --strategy naive --vary traffic.rps=50,100 --out sweep", 0),
     ];
@@ -114,10 +114,13 @@ fn the_folders_of_0_1_0_take_new_results_with_the_same_columns_and_lose_no_edit(
 fn the_folders_of_0_2_0_take_new_results_with_the_same_columns_and_lose_no_edit() {
     let commands = [
         ("run everything.toml --out run", 0),
-        ("check shop.toml --strategy naive,mutex-swr --out shop", 1),
-        ("tune shop.toml --library rails --set limits.worst_p99_ms=750 --out shop", 0),
-        ("drill shop.toml --strategy mutex-swr --trouble flush --out drill", 1),
-        ("breakpoint shop.toml --strategy naive --vary db.query=1ms,5ms,50ms --out breakpoint", 0),
+        ("check shop.toml --set horizon=1m --strategy naive,mutex-swr --out shop", 1),
+        ("tune shop.toml --set horizon=1m --library rails --set limits.worst_p99_ms=750 --out shop", 0),
+        ("drill shop.toml --set horizon=1m --strategy mutex-swr --trouble flush --out drill", 1),
+        (
+            "breakpoint shop.toml --set horizon=1m --strategy naive --vary db.query=1ms,5ms,50ms --out breakpoint",
+            0,
+        ),
         ("fit reads.csv --out fit", 0),
         ("sweep shop.toml --strategy naive --vary traffic.rps=50,100 --out sweep", 0),
     ];
