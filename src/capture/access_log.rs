@@ -4,7 +4,7 @@ use super::action::Action;
 use super::clock::Clock;
 use super::commands::operation;
 use super::entry::{Entries, Format, until_quote};
-use super::text::Fault;
+use super::text::{Fault, JOINED};
 use crate::engine::Time;
 use crate::traffic::Unused;
 use std::borrow::Cow;
@@ -18,25 +18,37 @@ const CUT_OFF: Fault = Fault::Skip("its request is cut off");
 
 /// The common and combined logs of nginx and Apache: `... [31/Jan/2024:18:00:05 +0100] "GET /a?b HTTP/1.1" 200 ...`.
 #[derive(Clone, Default)]
-pub(super) struct AccessLog(Clock);
+pub(super) struct AccessLog {
+    clock: Clock,
+    has_hosts: bool,
+}
 
 impl Format for AccessLog {
     fn name(&self) -> String {
-        "an access log".into()
+        if self.has_hosts {
+            "an access log (a key has the host beside the client's address)"
+        } else {
+            "an access log"
+        }
+        .into()
     }
 
     fn read(&mut self, line: &[u8], entries: &mut Entries) -> Result<Time, Fault> {
+        check_one_stamp(line)?;
         // Brackets and quotes may come earlier, around an IPv6 address or an empty user name.
         let quote =
             memchr::memchr_iter(b'"', line).find(|at| line[..*at].ends_with(b"] ")).ok_or(NO_STAMP)?;
         let bracket = memchr::memrchr(b'[', &line[..quote]).ok_or(NO_STAMP)?;
-        let at = self.0.read(&line[bracket + 1..quote - 2])?;
+        let at = self.clock.read(&line[bracket + 1..quote - 2])?;
         let (request, rest) = until_quote(&line[quote + 1..]).ok_or(CUT_OFF)?;
         if let Some((action, target)) = request_line(request, &mut entries.unused) {
             let action = action.answered(rest.get(1..4).unwrap_or_default());
             match virtual_host(&line[..bracket], &mut entries.unused) {
                 None => entries.push(at, &[target], 0, action),
-                Some(host) => entries.push(at, &[&host_name(host), target], 0, action),
+                Some(host) => {
+                    self.has_hosts = true;
+                    entries.push(at, &[&host_name(host), target], 0, action)
+                }
             };
         }
         Ok(at)
@@ -57,6 +69,9 @@ impl Format for LoadBalancerLog {
         let protocol = fields.next().unwrap_or_default();
         if !matches!(protocol, b"http" | b"https" | b"h2" | b"grpcs" | b"ws" | b"wss") {
             return Err(NO_TYPE);
+        }
+        if memchr::memchr_iter(b'Z', line).filter(|at| line[*at..].starts_with(b"Z app/")).count() > 1 {
+            return Err(JOINED);
         }
         let (answered, status) = (fields.next().ok_or(NO_TYPE)?, fields.nth(6).ok_or(CUT_OFF)?);
         let (request, rest) =
@@ -83,14 +98,16 @@ impl Format for HaproxyLog {
     }
 
     fn read(&mut self, line: &[u8], entries: &mut Entries) -> Result<Time, Fault> {
+        check_one_stamp(line)?;
         let bracket =
             memchr::memchr_iter(b'[', line).find(|at| line.get(at + 3) == Some(&b'/')).ok_or(NO_TIMERS)?;
         let mut fields = line[bracket + 1..].splitn(6, |byte| *byte == b' ');
         let stamp = fields.next().and_then(|stamp| stamp.strip_suffix(b"]")).ok_or(NO_TIMERS)?;
         fields.nth(2).filter(|timers| timers.split(|byte| *byte == b'/').count() == 5).ok_or(NO_TIMERS)?;
         let (at, (status, rest)) = (self.0.read(stamp)?, fields.next().zip(fields.next()).ok_or(CUT_OFF)?);
-        // HAProxy writes a quote in a header or a URL as `#22`, and leaves a backslash alone.
-        let request = rest.splitn(3, |byte| *byte == b'"').collect::<Vec<_>>();
+        // Captured headers come first, in braces. HAProxy writes a quote in a URL as `#22`, and leaves a backslash alone.
+        let headers_end = memchr::memchr_iter(b'}', rest).find(|at| rest[*at..].starts_with(b"} \""));
+        let request = rest[headers_end.unwrap_or(0)..].splitn(3, |byte| *byte == b'"').collect::<Vec<_>>();
         let [_, request, _] = request[..] else { return Err(CUT_OFF) };
         if let Some((action, url)) = request_line(request, &mut entries.unused) {
             // Only requests in HTTP/2 show their host, and a page is the same in either version.
@@ -98,6 +115,15 @@ impl Format for HaproxyLog {
         }
         Ok(at)
     }
+}
+
+/// Each record has one time such as ` [31/Jan/2024`.
+#[inline]
+fn check_one_stamp(line: &[u8]) -> Result<(), Fault> {
+    let is_stamp = |at: &usize| {
+        matches!(line[at.saturating_sub(1)..], [b' ', b'[', _, _, b'/', b'A'..=b'Z', _, _, b'/', ..])
+    };
+    memchr::memchr_iter(b'[', line).filter(is_stamp).nth(1).map_or(Ok(()), |_| Err(JOINED))
 }
 
 /// Of `GET /a?b HTTP/1.1`. Servers log what they could not parse too, such as `-` or the start of a TLS handshake.
@@ -141,7 +167,10 @@ pub(super) fn is_address(word: &[u8]) -> bool {
 fn is_host(word: &[u8]) -> bool {
     let name = host_name(word);
     let last_label = name.rsplit(|byte| *byte == b'.').next().unwrap_or_default();
-    let has_domain = last_label.len() < name.len() && last_label.first().is_some_and(u8::is_ascii_alphabetic);
+    // A top-level domain has letters alone, unless it is in Punycode. The name of a pod mostly has digits there.
+    let is_top_level = matches!(last_label, [_, _, ..] if last_label.iter().all(u8::is_ascii_alphabetic))
+        || last_label.starts_with(b"xn--");
+    let has_domain = last_label.len() < name.len() && is_top_level;
     name.iter().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte))
         && (has_domain || name.len() < word.len() || *name == *b"localhost")
 }

@@ -1,15 +1,12 @@
-//! One line of a CSV file.
+//! One row of a CSV file.
 
+use super::quotes::closing_quote;
 use super::text::Fault;
 use std::ops::Range;
 
-/// The likeliest to stand inside a cell come last.
-pub(super) const SEPARATORS: &[u8] = b"\t;,| ";
 const MOST_COLUMNS: usize = 10_000;
 
-/// The cells of one line, without quotes, padding, or empty cells at the end.
-///
-/// Rows are split line by line, so that a torn quote costs one line and not all that follow it.
+/// The cells of one row, without quotes, padding, or empty cells at the end.
 #[derive(Clone, Default)]
 pub(super) struct Cells(Vec<Range<usize>>);
 
@@ -70,19 +67,10 @@ fn length_before(separator: u8, text: &[u8]) -> usize {
     8 * words.len() + rest.iter().take_while(|byte| **byte != separator).count()
 }
 
-fn closing_quote(line: &[u8], mut from: usize) -> Option<usize> {
-    loop {
-        let quote = from + memchr::memchr(b'"', &line[from..])?;
-        if line.get(quote + 1) != Some(&b'"') {
-            return Some(quote);
-        }
-        from = quote + 2;
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::capture::quotes::SEPARATORS;
     use crate::engine::Streams;
     use rand::RngExt;
 

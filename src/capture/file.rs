@@ -3,6 +3,7 @@
 use super::access_log::{AccessLog, HaproxyLog, LoadBalancerLog};
 use super::gatling::GatlingLog;
 use super::graph::Graph;
+use super::head::split_head;
 use super::monitor::Monitor;
 use super::prefix::without_prefix;
 use super::requests::{self, filters_keys, lines_known};
@@ -91,6 +92,27 @@ impl Log {
     }
 }
 
+/// Takes prefixes off for every format, unless they are part of a table: its first column may be a time, or end in a bar.
+fn settle_prefixes(text: &mut Text<'_>) {
+    let prefixed: Vec<bool> =
+        text.head().iter().map(|(_, line)| without_prefix(line).len() < line.len()).collect();
+    if !prefixed.contains(&true) {
+        return;
+    }
+    let starts_with_time = split_head(text).is_some_and(|(_, _, times)| times.contains(&0));
+    text.drops_prefixes = true;
+    // A prefix comes before the header too, and is not set off by the table's own separator.
+    let is_table = || {
+        prefixed[0]
+            && !starts_with_time
+            && split_head(text).is_some_and(|(separator, ..)| b"\t;,".contains(&separator))
+    };
+    text.drops_prefixes = json::fields(text).is_some()
+        || Log::of(text).is_some()
+        || Table::w3c_fields(text).is_some()
+        || is_table();
+}
+
 enum Kind {
     Log(Log),
     Prometheus,
@@ -105,11 +127,7 @@ struct File<'a> {
 impl<'a> File<'a> {
     fn open(path: &'a Path, options: &ReadOptions) -> Result<File<'a>> {
         let mut text = json::without_docker(Text::open(path)?)?;
-        if text.head().iter().any(|(_, line)| without_prefix(line).len() < line.len()) {
-            // In a table, what looks like a prefix is its column of times.
-            text.drops_prefixes = true;
-            text.drops_prefixes = json::fields(&text).is_some() || Log::of(&text).is_some();
-        }
+        settle_prefixes(&mut text);
         let kind = if json::is_prometheus(&text) {
             Kind::Prometheus
         } else if json::is_array(&text) {
@@ -124,6 +142,7 @@ impl<'a> File<'a> {
         } else if text.head().first().is_some_and(|(_, line)| Monitor::is_greeting(line)) {
             Kind::Log(Log::Monitor)
         } else {
+            text.has_quoted_cells = true;
             Kind::Table(Table::of(&text, options)?.into())
         };
         Ok(File { kind, text })

@@ -3,7 +3,7 @@
 use super::action::Action;
 use super::clock::Clock;
 use super::entry::{Entries, Format};
-use super::text::Fault;
+use super::text::{Fault, JOINED};
 use crate::engine::Time;
 
 const NO_RECORD: Fault =
@@ -25,6 +25,16 @@ impl Format for GatlingLog {
 
     fn read(&mut self, line: &[u8], entries: &mut Entries) -> Result<Time, Fault> {
         let cells: Vec<&[u8]> = line.split(|byte| *byte == b'\t').collect();
+        // Versions differ in the cells before the name.
+        let request = cells
+            .array_windows()
+            .enumerate()
+            .rfind(|(_, [_, _, _, status])| matches!(*status, b"OK" | b"KO"));
+        // The cell just before the name is a group, which may be called anything.
+        let before_group = request.and_then(|(name, _)| cells.get(1..name.saturating_sub(1)));
+        if before_group.unwrap_or_default().iter().any(|cell| cell.ends_with(b"REQUEST")) {
+            return Err(JOINED);
+        }
         match cells[..] {
             [b"REQUEST", _, ..] => {}
             [b"RUN" | b"USER" | b"GROUP" | b"ERROR" | b"ASSERTION", _, ..] => {
@@ -32,9 +42,7 @@ impl Format for GatlingLog {
             }
             _ => return Err(NO_RECORD),
         }
-        // Versions differ in the cells before the name.
-        let request = cells.array_windows().rfind(|[_, _, _, status]| matches!(*status, b"OK" | b"KO"));
-        let [name, started, _ended, _status] = request.ok_or(CUT_OFF)?;
+        let (_, [name, started, _ended, _status]) = request.ok_or(CUT_OFF)?;
         let at = self.0.read(started)?;
         entries.push(at, &[name], 0, Action::Read);
         Ok(at)

@@ -1,8 +1,9 @@
 //! The first lines of a table: their separator, and which of them is the header.
 
-use super::cells::{Cells, SEPARATORS};
+use super::cells::Cells;
 use super::clock::Clock;
 use super::number::is_number;
+use super::quotes::SEPARATORS;
 use super::text::Text;
 use crate::engine::Time;
 

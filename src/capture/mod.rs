@@ -24,6 +24,7 @@ mod number;
 mod observed;
 mod patterns;
 mod prefix;
+mod quotes;
 mod rates;
 mod requests;
 mod rows;

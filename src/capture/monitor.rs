@@ -5,7 +5,7 @@ use super::clock::Clock;
 use super::commands::{Command, Keys, Room, Ttl, lower_case};
 use super::entry::{Entries, Entry, Format, fingerprint, until_quote};
 use super::number::Notation;
-use super::text::{Fault, Text};
+use super::text::{Fault, JOINED, Text};
 use crate::capture::patterns::shape;
 use crate::engine::{Time, ms, secs};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -67,6 +67,10 @@ impl Monitor {
         }
         let at = self.clock.read(stamp).map_err(|_| NO_START)?;
         let (client, mut rest) = rest.split_at(memchr::memchr(b'"', rest).ok_or(CUT_OFF)?);
+        // Only an IPv6 address has a bracket, at its start.
+        if client.get(2..).is_some_and(|client| client.contains(&b'[')) {
+            return Err(JOINED);
+        }
         if client != b" lua] " {
             self.client = fingerprint(client);
         }

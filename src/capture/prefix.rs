@@ -8,6 +8,14 @@ pub(super) fn without_prefix(mut line: &[u8]) -> &[u8] {
     line
 }
 
+/// What is inside rsyslog's `message repeated 50 times: [ ...]`, and how many lines that stands for.
+pub(super) fn repeated(line: &[u8]) -> Option<(u32, &[u8])> {
+    let rest = line.strip_prefix(b"message repeated ")?;
+    let (times, rest) = rest.split_at(memchr::memchr(b' ', rest)?);
+    let message = rest.strip_prefix(b" times: [")?.strip_suffix(b"]")?;
+    Some((str::from_utf8(times).ok()?.parse().ok()?, message.trim_ascii()))
+}
+
 /// A test of one word.
 type Word = fn(&[u8]) -> bool;
 

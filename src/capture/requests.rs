@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::traffic::Origin;
 use crate::traffic::ReadOptions;
 use crate::traffic::{Collector, Placed};
-use crate::traffic::{MOST_KEYS, Trace};
+use crate::traffic::{MOST_KEYS, Skipped, Trace, Unused};
 
 const FURTHEST: Time = days(366);
 const MOST_REQUESTS: u64 = 1_000_000_000;
@@ -50,6 +50,7 @@ pub(super) fn read(
         counted: format.has_counts().then(Vec::new),
         ..Intake::default()
     };
+    let mut first_idle = None;
     let Tally { good, mut skipped, unused } = text.read_lines(first_line, |(number, line)| {
         let before = (entries.list.len(), entries.names.len());
         let at = format.read(line, &mut entries)?;
@@ -60,6 +61,9 @@ pub(super) fn read(
             return Err(Fault::Skip("its time is more than a year from that of the first lines"));
         }
         span.cover(at, number);
+        if entries.list.len() == before.0 {
+            first_idle.get_or_insert(number);
+        }
         if entries.list.len() < BATCH || intake.take(&mut entries) {
             Ok(())
         } else {
@@ -82,6 +86,7 @@ pub(super) fn read(
         return Err(about_option("time_column", text.path(), doubt));
     }
     let unused = entries.unused.and(unused).and(format.unused());
+    let instead = what_else(&unused, first_idle, skipped);
     let origin = Origin {
         format: format.name(),
         skipped,
@@ -96,7 +101,23 @@ pub(super) fn read(
         intake.finish((first, last), origin)
     });
     let filtered = if filters_keys(options) { " of the keys that are included" } else { "" };
-    trace.ok_or_else(|| text.error(format!("was read as {}, and has no reads{filtered}", format.name())))
+    trace.ok_or_else(|| {
+        text.error(format!("was read as {}, and has no reads{filtered}{instead}", format.name()))
+    })
+}
+
+/// What a file with no reads holds in their place, as the end of a sentence.
+fn what_else(unused: &Unused, first_idle: Option<u64>, skipped: Skipped) -> String {
+    let kinds = unused.0.iter().map(|kind| {
+        format!(
+            "; it has {} {}",
+            kind.count,
+            kind.what.replace("(s)", if kind.count == 1 { "" } else { "s" })
+        )
+    });
+    let idle = first_idle.map(|line| format!("; line {line} is the first that neither reads nor writes"));
+    let unreadable = skipped.first.map(|(line, cause)| format!("; line {line} was skipped, since {cause}"));
+    kinds.chain(idle).chain(unreadable).collect()
 }
 
 #[derive(Default)]

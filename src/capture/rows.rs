@@ -7,9 +7,9 @@ use super::clock::NO_TIME;
 use super::columns::{COUNT_HOLDS, Columns, OPERATION_HOLDS};
 use super::commands::operation;
 use super::entry::{Entries, Format, fingerprint};
-use super::number::Notation;
+use super::number::{Notation, is_number};
 use super::table::{TIME_HOLDS, TOO_WIDE, TWITTER_WIDTH, Table};
-use super::text::{Fault, Text};
+use super::text::{Fault, JOINED, Text};
 use crate::engine::{Time, ms, secs};
 use crate::error::Result;
 use crate::traffic::{ReadOptions, Unused};
@@ -133,6 +133,10 @@ impl Format for Rows {
         let extra = cells.len().saturating_sub(table.width);
         if extra > 0 && !self.is_twitter {
             return Err(TOO_WIDE);
+        }
+        // These are the two sizes of a first record, and no parts of a key.
+        if extra >= 4 && is_number(cells.get(line, 2)) && is_number(cells.get(line, 3)) {
+            return Err(JOINED);
         }
         if columns.only.iter().any(|(column, value)| cells.get(line, *column) != value.as_bytes()) {
             // Any row has a metric, and a time and a value or else what describes it.

@@ -46,11 +46,8 @@ pub(super) struct Table {
 impl Table {
     pub fn of(text: &Text<'_>, options: &ReadOptions) -> Result<Table> {
         let head = text.head();
-        let directive =
-            |line: &[u8]| Some(String::from_utf8_lossy(line.strip_prefix(b"#Fields:")?).into_owned());
-        if let Some(fields) = head.iter().find_map(|(_, line)| directive(line)) {
+        if let Some(names) = Table::w3c_fields(text) {
             let has_tabs = head.iter().any(|(_, line)| line.contains(&b'\t'));
-            let names = fields.split_whitespace().map(String::from).collect();
             return Table::named("a W3C log", names, if has_tabs { b'\t' } else { b' ' }, text, options);
         }
         let unknown = "is no MONITOR capture and no log of a known format, and no table whose rows have a key or a value, \
@@ -68,6 +65,12 @@ impl Table {
             - usize::from(header.is_some());
         Table { titles, ..Table::new("a CSV file", names, separator, first_line, rows.split_off(start)) }
             .timed(text, options)
+    }
+
+    /// The names in the first `#Fields` directive of a W3C log.
+    pub fn w3c_fields(text: &Text<'_>) -> Option<Vec<String>> {
+        let fields = text.head().into_iter().find_map(|(_, line)| line.strip_prefix(b"#Fields:"))?;
+        Some(String::from_utf8_lossy(fields).split_whitespace().map(String::from).collect())
     }
 
     /// A table whose columns are named elsewhere than in its first row.

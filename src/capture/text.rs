@@ -1,6 +1,7 @@
 //! A file as lines, and the count of those that could not be read.
 
-use super::prefix::without_prefix;
+use super::prefix::{repeated, without_prefix};
+use super::quotes::row_length;
 use crate::error::{Error, Result};
 use crate::traffic::{Skipped, Unused};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -12,6 +13,7 @@ use std::path::Path;
 const BLOCK: u64 = 1 << 20;
 const LONGEST_LINE: usize = 64 << 20;
 const TOO_LONG: &str = "a line may have 64 MiB at most";
+const MOST_REPEATS: u32 = 1_000_000;
 /// A format is told from so many lines.
 const HEAD_LINES: usize = 2000;
 /// So many unreadable lines are tolerated in any file that has more readable ones. Past that, a tenth is.
@@ -35,6 +37,8 @@ pub(super) enum Fault {
     Refuse(&'static str),
 }
 
+pub(super) const JOINED: Fault = Fault::Skip("it holds two records, as when the end of a line is lost");
+
 /// A line without the space at its end, and its number.
 pub(super) type Line<'a> = (u64, &'a [u8]);
 
@@ -46,6 +50,19 @@ pub(super) struct Text<'a> {
     has_ended: bool,
     /// Whether lines are given without the prefix of syslog, Docker or kubectl.
     pub drops_prefixes: bool,
+    /// Whether a line goes on to the end of its quoted cells, as a row of a CSV file does.
+    pub has_quoted_cells: bool,
+}
+
+/// A line as a reader gets it.
+struct Record<'a> {
+    text: &'a [u8],
+    /// How many lines of the file it takes.
+    lines: u64,
+    /// How often it was logged.
+    times: u32,
+    /// Where in the block the next one starts.
+    end: usize,
 }
 
 /// What became of the lines of a file.
@@ -76,9 +93,16 @@ impl<'a> Text<'a> {
     }
 
     fn of(path: &'a Path, rest: Box<dyn Read>) -> Result<Self> {
-        let mut text = Text { path, block: Vec::new(), rest, has_ended: false, drops_prefixes: false };
+        let mut text = Text {
+            path,
+            block: Vec::new(),
+            rest,
+            has_ended: false,
+            drops_prefixes: false,
+            has_quoted_cells: false,
+        };
         // The first lines may be long, as when one stores a large value.
-        while !text.has_ended && text.block.len() <= LONGEST_LINE && split(&text.block).nth(10).is_none() {
+        while !text.has_ended && text.block.len() <= LONGEST_LINE && text.records().nth(10).is_none() {
             text.read_block()?;
         }
         if text.block.iter().take(1000).filter(|byte| **byte == 0).count() > 2 {
@@ -104,13 +128,37 @@ impl<'a> Text<'a> {
 
     /// The first lines that say something.
     pub fn head(&self) -> Vec<Line<'_>> {
-        (1..).zip(self.lines()).filter(|(_, line)| says_something(line)).take(HEAD_LINES).collect()
+        let numbered = self.records().scan(1, |next, record| {
+            *next += record.lines;
+            Some((*next - record.lines, record.text))
+        });
+        numbered.filter(|(_, line)| says_something(line)).take(HEAD_LINES).collect()
     }
 
-    /// The whole lines of the current block.
-    fn lines(&self) -> impl Iterator<Item = &[u8]> {
-        split(&self.block[..self.whole_lines()])
-            .map(|line| if self.drops_prefixes { without_prefix(line) } else { line })
+    /// Those that are whole in the current block.
+    fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        let block = &self.block[..self.whole_lines()];
+        let (mut rest, has_quotes) = (block, self.has_quoted_cells && block.contains(&b'"'));
+        std::iter::from_fn(move || {
+            rest.first()?;
+            let (mut length, mut lines) = (memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()), 1);
+            let start = if self.drops_prefixes { length - without_prefix(&rest[..length]).len() } else { 0 };
+            if has_quotes {
+                match row_length(&rest[start..], length - start) {
+                    Some(row) => {
+                        lines += line_ends(&rest[length..start + row]);
+                        length = start + row;
+                    }
+                    // The next block may close the cell.
+                    None if !self.has_ended && rest.len() < BLOCK as usize => return None,
+                    None => {}
+                }
+            }
+            let (text, after) = (rest[start..length].trim_ascii_end(), &rest[length..]);
+            rest = after.strip_prefix(b"\r\n").or(after.get(1..)).unwrap_or(after);
+            let (times, text) = repeated(text).unwrap_or((1, text));
+            Some(Record { text, lines, times, end: block.len() - rest.len() })
+        })
     }
 
     /// Gives `read` every line from number `first` on that says something. The caller must [`tolerate`] those that it skips.
@@ -119,28 +167,35 @@ impl<'a> Text<'a> {
         first: u64,
         mut read: impl FnMut(Line<'_>) -> Result<(), Fault>,
     ) -> Result<Tally> {
-        let (mut number, Tally { mut good, mut skipped, mut unused }) = (0, Tally::default());
+        let (mut next, Tally { mut good, mut skipped, mut unused }) = (1, Tally::default());
         loop {
             self.read_block()?;
-            for line in self.lines() {
-                number += 1;
+            let mut done = 0;
+            for Record { text: line, lines, times, end } in self.records() {
+                let number = next;
+                (next, done) = (number + lines, end);
                 let outcome = match line {
-                    _ if number >= first && says_something(line) => read((number, line)),
+                    _ if times > MOST_REPEATS => {
+                        Err(Fault::Refuse("a line may be repeated a million times at most"))
+                    }
+                    _ if number >= first && says_something(line) => {
+                        (0..times).try_for_each(|_| read((number, line)))
+                    }
                     STANDARD_ERROR => Err(Fault::Unused("line(s) of standard error")),
                     [b'#', b' ', ..] => Err(Fault::Unused("comment(s)")),
                     _ => Err(Fault::Ignore),
                 };
                 match outcome {
                     Ok(()) => good += 1,
-                    Err(Fault::Unused(what)) => unused.add(1, what),
+                    Err(Fault::Unused(what)) => unused.add(times.into(), what),
                     Err(Fault::Ignore) => {}
                     Err(Fault::Refuse(cause)) => return Err(self.error_at(number, cause)),
-                    Err(Fault::Skip(cause)) => skipped.add(1, number, cause),
+                    Err(Fault::Skip(cause)) => skipped.add(lines, number, cause),
                 }
             }
-            self.block.drain(..self.whole_lines());
+            self.block.drain(..done);
             if self.block.len() > LONGEST_LINE {
-                return Err(self.error_at(number + 1, TOO_LONG));
+                return Err(self.error_at(next, TOO_LONG));
             }
             if self.has_ended || skipped.lines > good.max(HOPELESS) {
                 break;
@@ -225,13 +280,10 @@ impl<R: BufRead, F: FnMut(&[u8], &mut Vec<u8>)> Read for Converted<R, F> {
     }
 }
 
-fn split(mut block: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        block.first()?;
-        let (line, rest) = block.split_at(memchr::memchr2(b'\n', b'\r', block).unwrap_or(block.len()));
-        block = rest.strip_prefix(b"\r\n").or(rest.get(1..)).unwrap_or(rest);
-        Some(line.trim_ascii_end())
-    })
+fn line_ends(text: &[u8]) -> u64 {
+    (0..text.len())
+        .filter(|at| text[*at] == b'\n' || (text[*at] == b'\r' && text.get(at + 1) != Some(&b'\n')))
+        .count() as u64
 }
 
 /// Not blank, a row of bare separators, or a comment.

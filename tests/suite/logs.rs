@@ -212,6 +212,108 @@ fn the_prefix_of_syslog_docker_or_kubectl_changes_nothing() {
 }
 
 #[test]
+fn a_prefix_comes_off_every_format_and_its_header() {
+    let formats = FORMATS.map(|(header, line, ..)| (header, line));
+    let tables: [(&str, fn(&Request) -> String); 2] =
+        [("time,key,op\n", Request::csv), ("", Request::twitter)];
+    for (header, line) in formats.into_iter().chain(tables) {
+        let text = header.to_string() + &lines(&shelves(), line);
+        let plain = read(&text).unwrap();
+        for prefix in PREFIXES.map(|prefix| shelves()[0].date(prefix)) {
+            let prefixed: String = text.lines().map(|line| format!("{prefix}{line}\n")).collect();
+            let trace = read(&prefixed).expect(&prefixed[..200]);
+            assert!(trace == plain && trace.skipped().lines == 0, "{}", &prefixed[..200]);
+        }
+    }
+    for (header, stamp) in
+        [("time | key\n", "%FT%T%.6fZ | "), ("", "%FT%T%.6fZ | "), ("time key\n", "%FT%T%.6fZ ")]
+    {
+        let table =
+            header.to_string() + &lines(&shelves(), |r| format!("{}/secret/{}", r.date(stamp), r.key));
+        assert_eq!(read(table).unwrap().reads_by_rank(), [10; 6]);
+    }
+}
+
+#[test]
+fn a_line_with_two_records_is_counted() {
+    let alb = |r: &Request| {
+        let request = format!("GET https://shop.example:443/secret/{} HTTP/1.1", r.key);
+        format!(
+            r#"h2 {} app/shop/0a 192.0.2.1:5 10.0.0.1:80 0 0 0 200 200 1 8 "{request}" "curl""#,
+            r.date("%FT%T%.6fZ")
+        )
+    };
+    // Each format, and how much is left of a record that is also torn.
+    let formats: [(fn(&Request) -> String, usize); 6] = [
+        (haproxy, 70),
+        (Request::access_log, 30),
+        (alb, 50),
+        (gatling, 25),
+        (Request::monitor, 25),
+        (Request::twitter, 23),
+    ];
+    let sample = shelves();
+    for (line, torn) in formats {
+        let (early, late) = (lines(&sample[..20], line), lines(&sample[22..], line));
+        let (first, second) = (line(&sample[20]), line(&sample[21]));
+        for first in [&first[..], &first[..torn]] {
+            let trace = read(format!("{early}{first}{second}\n{late}")).unwrap();
+            let skipped = (trace.skipped().lines, trace.skipped().first.map(|(line, _)| line));
+            assert_eq!((trace.records().count(), skipped), (58, (1, Some(21))), "{first}{second}");
+        }
+    }
+    let named_so = lines(&sample, |r| format!("REQUEST\tA REQUEST\tB REQUEST\t{0}\t{0}\tOK\t ", millis(r)));
+    assert_eq!(read(named_so).unwrap().reads(), 60);
+}
+
+#[test]
+fn a_message_that_syslog_repeats_counts_each_time() {
+    for line in [haproxy, Request::access_log, Request::monitor] {
+        let log = |times: u32| {
+            let prefix = "Jan 31 18:00:00 edge1 web[14]: ";
+            let repeat = format!("{prefix}message repeated {times} times: [ {}]\n", line(&shelves()[0]));
+            lines(&shelves(), |r| prefix.to_string() + &line(r)) + &repeat
+        };
+        assert_eq!(read(log(50)).unwrap().reads(), 54 + 50);
+        assert_refused(read(log(2_000_000)), "traffic.txt:61: a line may be repeated a million times");
+    }
+}
+
+#[test]
+fn a_quoted_cell_may_span_lines_but_a_torn_quote_costs_one() {
+    // The long message takes the file past two blocks, so that one of them ends within a cell.
+    for message in
+        ["bad, very\nexpected x".to_string(), "\"\"a\"\",\n\n# b\n".into(), "at a.b(C)\n".repeat(4000)]
+    {
+        let text = JMETER.to_string()
+            + &lines(&shelves(), |r| jmeter(r).replace(",OK,", &format!(",\"{message}\",")));
+        for end in ["\n", "\r\n"] {
+            let trace = read(format!("{text}torn").replace('\n', end)).unwrap();
+            assert_eq!((trace.reads_by_rank(), trace.skipped().lines), (&[10; 6][..], 1));
+            assert_eq!(trace.skipped().first.unwrap().0, text.lines().count() as u64 + 1);
+        }
+    }
+    let torn = rows("time,key", 60, |nth| format!("{nth},{}", if nth % 20 == 5 { "\"" } else { "secret" }));
+    let trace = read(torn).unwrap();
+    assert_eq!((trace.reads(), trace.skipped().lines), (57, 3));
+}
+
+#[test]
+fn a_quote_in_a_header_that_haproxy_captured_is_not_the_request() {
+    let text = lines(&shelves(), |r| haproxy(r).replace("#22c", "Mozilla \"x\""));
+    assert_eq!(read(text).unwrap(), read(lines(&shelves(), haproxy)).unwrap());
+}
+
+#[test]
+fn a_file_with_no_reads_says_what_it_has() {
+    assert_refused(
+        read(lines(&shelves(), |r| haproxy(r).replace("GET", "secret")) + "torn"),
+        "has no reads; it has 54 requests with no known method; line 1 is the first that neither reads nor writes; \
+         line 61 was skipped, since it has no [time]",
+    );
+}
+
+#[test]
 fn a_word_before_the_client_is_a_host_only_if_it_looks_like_one() {
     let said = |word: &str| {
         let text = lines(&shelves(), |r| {
@@ -219,10 +321,11 @@ fn a_word_before_the_client_is_a_host_only_if_it_looks_like_one() {
         });
         read_as(text, &Default::default()).unwrap()
     };
-    for host in ["shop#.example", "shop#:8080", "10.0.0.#:80"] {
+    for host in ["shop#.example", "shop#:8080", "10.0.0.#:80", "shop#.xn--p1ai"] {
+        assert_says(&said(host), "a key has the host");
         assert_says(&said(host), "54 reads of 12 keys");
     }
-    for word in ["170674554#.250", "9f3c#a7e", "web-7d9f-#", "23:59:0#", "[info#]"] {
+    for word in ["170674554#.250", "9f3c#a7e", "web-7d9f-#", "web-7d9.x#", "23:59:0#", "[info#]"] {
         assert_says(
             &said(word),
             "54 reads of 6 keys, and 6 writes. Not used: 60 words beside the client's address",
