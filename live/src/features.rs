@@ -1,7 +1,7 @@
 //! What the harness can enact. It lists what it knows, so a key that is new to the simulator is refused.
 
 use crate::app::Query;
-use crate::machine::Cores;
+use crate::machine::{Cores, MOST_CONNECTIONS};
 use stampede_sim::scenario::{Class, ClassKind, OnTimeout};
 use stampede_sim::strategy::{Early, Lock};
 use stampede_sim::{At, Contender, Delay, Error, EventKind, Preset, Result, Scenario, Start, Time, secs};
@@ -18,11 +18,10 @@ const KEYS: &str = "duration seed runs every_request start limits pass_share str
 const PARTS: &str = "ttl jitter jitter_step beta delta stale_for stale_copy refresh \
     lock_ttl poll recheck owner_check warm_keys warm_concurrency ready";
 
-/// Each request is kept until its run ends, and each connection is a process.
+/// Each request is kept until its run ends.
 const MOST_REQUESTS: f64 = 5e6;
 const MOST_KEYS: u64 = 1_000_000;
 const MOST_LARGE_VALUES: u32 = 5000;
-pub const MOST_CONNECTIONS: u32 = 400;
 
 pub fn check(scenario: &Scenario) -> Result<()> {
     let [own, usual] = [scenario, &Scenario::default()].map(Table::try_from);

@@ -1,7 +1,7 @@
 //! What several trials say together.
 
-use crate::report::{overlay, overlays};
 use crate::trial::Trial;
+use crate::views::{overlay, overlays};
 use comfy_table::CellAlignment;
 use serde_json::json;
 use stampede_sim::Result;

@@ -6,11 +6,13 @@
 mod app;
 mod features;
 mod findings;
+mod log;
 mod machine;
 mod measure;
 mod publish;
 mod report;
 mod trial;
+mod views;
 
 use app::Query;
 use clap::Parser;

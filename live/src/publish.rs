@@ -2,7 +2,7 @@
 
 use crate::findings::Findings;
 use crate::trial::{Case, Trial};
-use crate::{Result, report};
+use crate::{Result, views};
 use stampede_sim::analysis::Agreement;
 use stampede_sim::report::{Folder, Table, write_runs};
 use std::fs;
@@ -51,7 +51,7 @@ fn table<'a>(trials: impl Iterator<Item = &'a Trial>) -> Table {
         table.push([
             format!("{}{remark}", trial.case.name),
             format!("{:.1}%", Agreement::median_error(figures()) * 100.0),
-            report::error(worst),
+            views::error(worst),
             format!("{:.0}%", worst.noise() / worst.measured.mean * 100.0),
             format!("{}, {strategy}", worst.metric),
         ]);

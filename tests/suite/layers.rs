@@ -7,13 +7,17 @@ use std::path::{Path, PathBuf};
 const LAYERS: &str = include_str!("../../src/layers.txt");
 const MOST_FILES_WITH_METHODS: usize = 3;
 
-/// The code of each module of the library, by its path, without comments and unit tests.
+/// The code of each module of a crate, by its path, without comments and unit tests.
 struct Source(BTreeMap<String, String>);
 
 impl Source {
     fn read() -> Source {
+        Source::of("src")
+    }
+
+    fn of(folder: &str) -> Source {
         let mut source = Source(BTreeMap::new());
-        source.add("crate", &Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+        source.add("crate", &Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
         source
     }
 
@@ -22,7 +26,7 @@ impl Source {
         {
             let name = match path.file_stem().unwrap().to_str().unwrap() {
                 "bin" => continue,
-                "mod" | "lib" => module.to_string(),
+                "mod" | "lib" | "main" => module.to_string(),
                 stem => format!("{module}::{stem}"),
             };
             if path.is_dir() {
@@ -177,6 +181,15 @@ fn no_files_or_folders_import_each_other_in_a_circle() {
     );
     let listed = circles(&imports) + &circles(&between_neighbours(&imports));
     assert!(listed.is_empty(), "{listed}");
+}
+
+#[test]
+fn the_parts_of_the_live_harness_import_each_other_in_no_circle() {
+    let parts = |(module, used): &(String, String)| Some((layer_of(module)?.into(), layer_of(used)?.into()));
+    let mut imports: Imports = all_imports(&Source::of("live/src")).iter().filter_map(parts).collect();
+    imports.retain(|(part, used)| part != used);
+    assert!(imports.contains(&("measure".into(), "app".into())), "imports are seen");
+    assert_eq!(circles(&imports), "");
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! What the application keeps in Redis: values, their stale copies, and locks.
 
-use super::{Dice, Failure, Keys, Setup, until};
+use super::{Dice, Keys, Setup, until};
+use crate::log::{Failure, Log, Outcome};
 use crate::machine::Redis;
-use crate::measure::{Log, Outcome};
 use crate::{Result, duration};
 use rand::RngExt;
 use redis::aio::MultiplexedConnection;

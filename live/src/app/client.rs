@@ -2,7 +2,7 @@
 
 use super::{Instance, Request, until};
 use crate::duration;
-use crate::measure::Outcome;
+use crate::log::Outcome;
 use rand::RngExt;
 use stampede_sim::harness::Alarm;
 use stampede_sim::scenario::{App, OnTimeout};

@@ -1,7 +1,7 @@
 //! The pool that queries go through.
 
-use super::{Dice, Failure, Setup, Workload, until};
-use crate::measure::Log;
+use super::{Dice, Setup, Workload, until};
+use crate::log::{Failure, Log};
 use crate::{Result, duration};
 use deadpool_postgres::{ClientWrapper, Object, Pool, PoolError};
 use rand::RngExt;

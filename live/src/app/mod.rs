@@ -14,8 +14,8 @@ pub use keys::Keys;
 pub use workload::{Query, Workload};
 
 use crate::Result;
+use crate::log::{Failure, Log, Outcome};
 use crate::machine::{Machine, Redis};
-use crate::measure::{Log, Outcome};
 use rand::rngs::Xoshiro256PlusPlus;
 use stampede_sim::scenario::OnTimeout;
 use stampede_sim::strategy::Parts;
@@ -28,22 +28,6 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
 pub type Dice = Rc<RefCell<Xoshiro256PlusPlus>>;
-
-/// Why a request got no value.
-#[derive(Clone, Debug)]
-pub enum Failure {
-    /// Or was refused, as the scenario provides for.
-    TimedOut,
-    /// A server has failed, which voids the run.
-    Broken(String),
-}
-
-impl<E: std::error::Error> From<E> for Failure {
-    fn from(error: E) -> Failure {
-        let cause = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
-        Failure::Broken(format!("{error}{cause}"))
-    }
-}
 
 type Answer = Result<Outcome, Failure>;
 

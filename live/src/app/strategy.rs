@@ -3,7 +3,7 @@
 use super::cache::Entry;
 use super::{Answer, Request, until};
 use crate::duration;
-use crate::measure::Outcome;
+use crate::log::Outcome;
 use rand::RngExt;
 use stampede_sim::harness::Alarm;
 use stampede_sim::strategy::{Delta, Early, Lock, Refresh};

@@ -7,7 +7,7 @@ mod redis;
 
 pub use cores::Cores;
 pub use pgbouncer::Pgbouncer;
-pub use postgres::Postgres;
+pub use postgres::{MOST_CONNECTIONS, Postgres};
 pub use redis::Redis;
 
 use crate::Result;

@@ -1,8 +1,7 @@
 //! A pgbouncer of our own, in transaction mode.
 
-use super::postgres::{self, Postgres, unprivileged};
+use super::postgres::{self, MOST_CONNECTIONS, Postgres, unprivileged};
 use crate::Result;
-use crate::features::MOST_CONNECTIONS;
 use deadpool_postgres::Pool;
 use stampede_sim::harness::{Home, Process, find_program};
 use std::fs;

@@ -2,7 +2,6 @@
 
 use super::cores::ticks;
 use crate::Result;
-use crate::features::MOST_CONNECTIONS;
 use deadpool_postgres::{Manager, Pool, QueueMode};
 use stampede_sim::harness::{Home, Process, find_program};
 use std::fs;
@@ -10,6 +9,9 @@ use std::os::unix::fs::chown;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tokio_postgres::{Client, Config, NoTls};
+
+/// Each connection is a process.
+pub const MOST_CONNECTIONS: u32 = 400;
 
 /// Takes the folder of the programs, the port and the most connections. SCRAM would slow each new connection.
 const START: &str = r#""$1/initdb" -D data -U stampede -A md5 --pwfile password --no-sync &&

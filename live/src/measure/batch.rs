@@ -1,10 +1,11 @@
 //! Runs that go side by side, and whether the machine left them in peace.
 
+use super::Idle;
 use super::run::Fleet;
-use super::{Idle, Log};
 use crate::app::{Keys, Query, Setup, Workload};
-use crate::features::{MOST_CONNECTIONS, connections};
-use crate::machine::{Machine, Redis};
+use crate::features::connections;
+use crate::log::Log;
+use crate::machine::{MOST_CONNECTIONS, Machine, Redis};
 use crate::{Result, duration};
 use rand::SeedableRng;
 use stampede_sim::harness::block_on;

@@ -1,7 +1,7 @@
 //! Works out the columns of `runs.csv` and `timeline.csv` from a log, by their definitions.
 
-use super::log::Gauge;
-use super::{Log, Outcome, quantile};
+use super::quantile;
+use crate::log::{Gauge, Log, Outcome};
 use stampede_sim::simulation::{Bucket, Figures, Timeline};
 use stampede_sim::{Metric, Scenario, Time, ms, secs};
 use std::collections::{BTreeMap, BTreeSet};

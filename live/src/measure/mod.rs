@@ -3,13 +3,11 @@
 mod batch;
 mod figures;
 mod idle;
-mod log;
 mod run;
 mod schedule;
 
 pub use batch::{Batch, Bench, Job, Measured};
 pub use idle::Idle;
-pub use log::{Log, Outcome};
 
 /// The value that this share of the sorted `values` does not exceed.
 fn quantile<T: Copy + Default>(sorted: &[T], share: f64) -> T {

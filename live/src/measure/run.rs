@@ -2,9 +2,10 @@
 
 use super::figures::{self, Clock};
 use super::schedule::{self, Action};
-use super::{Log, Measured, quantile};
+use super::{Measured, quantile};
 use crate::app::{self, Clients, Instance, Setup};
 use crate::features::key_count;
+use crate::log::Log;
 use crate::machine::{Cores, Redis};
 use crate::{Result, duration};
 use stampede_sim::harness::{Alarm, open_loop};

@@ -1,6 +1,5 @@
 //! Everything that happens in one run, as it happens.
 
-use crate::app::Failure;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::future::ready;
@@ -9,6 +8,22 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 use tokio::time::Instant;
+
+/// Why a request got no value.
+#[derive(Clone, Debug)]
+pub enum Failure {
+    /// Or was refused, as the scenario provides for.
+    TimedOut,
+    /// A server has failed, which voids the run.
+    Broken(String),
+}
+
+impl<E: std::error::Error> From<E> for Failure {
+    fn from(error: E) -> Failure {
+        let cause = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
+        Failure::Broken(format!("{error}{cause}"))
+    }
+}
 
 /// How a request got its value.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +35,7 @@ pub enum Outcome {
     Waited,
 }
 
-pub(super) struct Request {
+pub struct Request {
     pub due: Instant,
     /// How late the generator was with it.
     pub lag: Duration,
@@ -62,12 +77,12 @@ impl Gauge {
         }
     }
 
-    pub(super) fn level(&self) -> u32 {
+    pub fn level(&self) -> u32 {
         self.level.get()
     }
 
     /// Each new level, with its time.
-    pub(super) fn changes(&self) -> Vec<(Instant, u32)> {
+    pub fn changes(&self) -> Vec<(Instant, u32)> {
         let (mut steps, mut level) = (self.steps.borrow().clone(), 0u32);
         steps.sort_by_key(|(at, _)| *at);
         let change = |(at, step)| {
@@ -98,17 +113,17 @@ pub struct Log {
     pub awaiting_worker: Gauge,
     /// Requests that wait for a worker, a lock or another's load.
     pub awaiting_app: Gauge,
-    pub(super) requests: RefCell<Vec<Request>>,
+    pub requests: RefCell<Vec<Request>>,
     /// When each key was written.
     writes: RefCell<HashMap<u32, Vec<SystemTime>>>,
     /// First reads that got a value older than a write. Without a lock, no other read serves a value.
-    pub(super) outdated: Cell<u64>,
-    pub(super) attempts: Cell<u64>,
-    pub(super) cache_commands: Cell<u64>,
+    pub outdated: Cell<u64>,
+    pub attempts: Cell<u64>,
+    pub cache_commands: Cell<u64>,
     /// The share of the database's cores in use, for each second from the first arrival.
-    pub(super) db_cpu: RefCell<Vec<f64>>,
-    pub(super) is_closed: Cell<bool>,
-    pub(super) breakage: RefCell<Option<String>>,
+    pub db_cpu: RefCell<Vec<f64>>,
+    pub is_closed: Cell<bool>,
+    pub breakage: RefCell<Option<String>>,
 }
 
 impl Log {
