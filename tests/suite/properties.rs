@@ -156,13 +156,15 @@ impl Strategy for Wrapped {
 #[test]
 fn a_run_depends_on_nothing_but_its_scenario_strategy_seed_and_number() {
     for mut scenario in for_each_preset(2, Mix::Everything) {
+        // Custom code has its serial pages and its lock's losers generated, from other draws. So where there may be
+        // any, the two are compared with every request generated.
+        let may_have_losers = scenario.strategies[0].parts.stale_for.of(ms(1000)) > Time::ZERO;
+        scenario.every_request =
+            may_have_losers || scenario.pages.iter().any(|page| page.order == ReadOrder::Serial);
         let alone = simulate(&scenario, &scenario.strategies[0], 2).unwrap();
         let wrapped =
             Contender::custom("wrapped", Wrapped).with(|parts| *parts = scenario.strategies[0].parts.clone());
-        // Custom code might delete a key, so its serial pages are generated, from other draws.
-        if scenario.pages.iter().all(|page| page.order != ReadOrder::Serial) {
-            scenario.strategies.insert(0, wrapped);
-        }
+        scenario.strategies.insert(0, wrapped);
         scenario.runs = 3;
         for threads in [1, 3] {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();

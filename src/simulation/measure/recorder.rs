@@ -119,8 +119,8 @@ impl<'a> Recorder<'a> {
     }
 
     /// The reads of one class that pages of plain hits have made.
-    pub fn add_plain_reads(&mut self, class: u8, reads: PlainHits) {
-        self.requests.add_plain_reads(class, reads, self.window.start);
+    pub fn add_plain_reads(&mut self, page: u8, class: u8, reads: PlainHits) {
+        self.requests.add_plain_reads(page, class, reads, self.window.start);
     }
 
     /// Whether a count is above zero both for this kind of request and for this class.

@@ -140,18 +140,22 @@ impl<'a> Requests<'a> {
 
     /// In the window that began `since` then.
     pub fn add_plain_hits(&mut self, kind: usize, hits: PlainHits, since: Time) {
-        let (latency, reads) = (self.hit_latencies[kind], self.plain_reads(kind, hits));
+        // A page may have several expired reads, so its reads are counted class by class.
+        let is_page = self.plan.requests[kind].is_page;
+        let reads = if is_page { CacheReads::default() } else { self.plain_reads(kind, hits) };
+        let latency = self.hit_latencies[kind];
         self.each(kind as u8, |tally| {
             tally.add_plain_hits(hits, latency, since);
             tally.add_reads(reads, since);
         });
     }
 
-    pub fn add_plain_reads(&mut self, class: u8, reads: PlainHits, since: Time) {
+    pub fn add_plain_reads(&mut self, page: u8, class: u8, reads: PlainHits, since: Time) {
         let latency = self.plan.classes[usize::from(class)].hit_latency();
         self.kinds[usize::from(class)].add_plain_hits(reads, latency, since);
         let reads = self.plain_reads(class.into(), reads);
         self.kinds[usize::from(class)].add_reads(reads, since);
+        self.each(page, |tally| tally.add_reads(reads, since));
     }
 
     /// Whether a count is above zero both for this kind of request and for this class.

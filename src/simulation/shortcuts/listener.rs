@@ -324,7 +324,7 @@ impl<'a> Shortcuts<'a> {
                     let (prompt, late) = counts.draw_reads(place, all, rng);
                     late.into_iter()
                         .chain([prompt])
-                        .for_each(|reads| system.recorder.add_plain_reads(*class, reads));
+                        .for_each(|reads| system.recorder.add_plain_reads(kind as u8, *class, reads));
                 }
             }
             if let (Some(fluid), Some(shards)) = (&mut self.fluid, system.redis.shards()) {
