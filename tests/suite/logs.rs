@@ -106,8 +106,10 @@ fn jmeter(r: &Request) -> String {
     )
 }
 
+type Lines = fn(&Request) -> String;
+
 /// A format's header, its lines for one request, whether it has fractions of a second, and what is said of it.
-type Format = (&'static str, fn(&Request) -> String, bool, [&'static str; 2]);
+type Format = (&'static str, Lines, bool, [&'static str; 2]);
 
 const READS: &str = "119s, 54 reads of 6 keys, and 6 writes.";
 const REQUESTS: &str = "119s, 60 requests of 6 keys. It does not tell reads from writes";
@@ -214,8 +216,7 @@ fn the_prefix_of_syslog_docker_or_kubectl_changes_nothing() {
 #[test]
 fn a_prefix_comes_off_every_format_and_its_header() {
     let formats = FORMATS.map(|(header, line, ..)| (header, line));
-    let tables: [(&str, fn(&Request) -> String); 2] =
-        [("time,key,op\n", Request::csv), ("", Request::twitter)];
+    let tables: [(&str, Lines); 2] = [("time,key,op\n", Request::csv), ("", Request::twitter)];
     for (header, line) in formats.into_iter().chain(tables) {
         let text = header.to_string() + &lines(&shelves(), line);
         let plain = read(&text).unwrap();
@@ -244,7 +245,7 @@ fn a_line_with_two_records_is_counted() {
         )
     };
     // Each format, and how much is left of a record that is also torn.
-    let formats: [(fn(&Request) -> String, usize); 6] = [
+    let formats: [(Lines, usize); 6] = [
         (haproxy, 70),
         (Request::access_log, 30),
         (alb, 50),
