@@ -67,6 +67,10 @@ pub fn first_picked(limit: Time, rps: f64, chance: impl Fn(Time) -> f64, rng: &m
     let mut now = Time::ZERO;
     while now < limit {
         let Stretch { bound, end } = Stretch::towards(limit, now, rps, &chance);
+        // With no chance nothing is drawn, so a caller who knows that beforehand gets the same later draws.
+        if bound == 0.0 {
+            now = end;
+        }
         while now < end {
             now = end.min(now + Time::from_secs(exponential(rng) / (rps * bound)));
             if now < end && uniform(rng) * bound < chance(now) {
