@@ -83,7 +83,7 @@ keys! {
         at: At = At::Expiry, required();
         /// What happens.
         kind: String = String::new(), required();
-        /// The time after which it recurs, or `{ mean = "14d" }` for at random. `at` may then be left out.
+        /// The time after which it recurs, or `{ mean = "14d" }` for at random. `at` is then `"0s"` unless stated, and at random that means a random first time.
         every: Option<Delay> = None, range(ms(1)..=LONGEST_RUN), advanced();
     }
 }

@@ -6,7 +6,7 @@ use super::model::Model;
 use super::plan::{Home, Item};
 use super::store;
 use super::system::System;
-use crate::engine::{Streams, Time};
+use crate::engine::{Delay, Streams, Time};
 use crate::scenario::{At, EventKind, SpikeTarget};
 use crate::strategy::Key;
 use crate::traffic::Spike;
@@ -24,7 +24,13 @@ pub struct Events {
 impl Events {
     pub fn schedule(system: &mut System<'_>) {
         for (event, stated) in (0..).zip(&system.plan.scenario.events) {
-            match stated.at {
+            let at = match stated.every.filter(|every| !matches!(every, Delay::Constant(_))) {
+                Some(every) if stated.at == At::Time(Time::ZERO) => {
+                    At::Time(every.draw_rest(&mut system.plan.streams.stream("first event", event as usize)))
+                }
+                _ => stated.at,
+            };
+            match at {
                 // The start has seen to it.
                 _ if matches!(stated.kind, EventKind::Expire { .. }) => {}
                 At::Time(at) if at >= system.plan.scenario.duration => {}

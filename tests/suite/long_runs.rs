@@ -189,3 +189,24 @@ fn a_replay_shows_the_minutes_around_the_worst_breach() {
     assert!(moment > hours(1) && times[0] >= moment - secs(61) && times[times.len() - 1] <= moment + mins(2));
     assert!(!run.figures.collapsed() && run[Unfinished] == 0.0);
 }
+
+#[test]
+fn an_outage_that_is_rarer_than_the_horizon_still_spends_the_error_budget() {
+    let with_outage = |every: &str, over: &str, seed: u64| {
+        let text = format!(
+            "seed = {seed}\nduration = '1m'\nhorizon = '1d'\ntraffic.rps = 0.2\ncache = {{ ttl = '1h', on_error = 'closed' }}\napp.instances = 1
+             db = {{ query = '1ms', cores = 8, pool = 5 }}\nstrategy = [{{ preset = 'naive' }}]\nlimits.failed_share = 0.001
+             event = [{{ kind = 'cache-outage', every = {every}, over = '{over}' }}]"
+        );
+        Scenario::from_toml(&text).unwrap()
+    };
+    for seed in 1..=10 {
+        // An hour in ten days is four budgets, and five minutes a third of one.
+        for every in ["'10d'", "{ mean = '10d' }"] {
+            assert!(verdict(&with_outage(every, "1h", seed)).failed(), "{every}, seed {seed}");
+            assert!(verdict(&with_outage(every, "5m", seed)).passed(), "{every}, seed {seed}");
+        }
+        let scenario = with_outage("{ mean = '10d' }", "1h", seed);
+        assert_eq!(simulate(&scenario, &scenario.strategies[0], 1).unwrap()[Failed], 0.0);
+    }
+}

@@ -60,11 +60,11 @@ pub(super) struct Calendar<'a> {
 }
 
 impl<'a> Calendar<'a> {
-    /// Random events are drawn for so many `horizons`.
-    pub fn new(own: &'a Scenario, classes: &[Profile<'_>], horizons: f64) -> Self {
+    /// Random events are drawn for this `length` of time.
+    pub fn new(own: &'a Scenario, classes: &[Profile<'_>], length: Time) -> Self {
         let streams = Streams::new(own.seed, 0).named("calendar");
         let origin = (days(7) + days(7).scaled(streams.fraction())).floor_to(secs(1));
-        let end = origin + own.horizon.scaled(horizons) + days(7);
+        let end = origin + length + days(7);
         let recurring = own.events.iter().enumerate().filter_map(|(number, event)| {
             let first = if let At::Time(at) = event.at { at } else { Time::ZERO };
             let mut it =
@@ -88,6 +88,16 @@ impl<'a> Calendar<'a> {
         let longest_piece =
             Time::from_secs(1.0 / (events / MOST_EVENTS + corners / MOST_CORNERS)).min(days(100));
         Calendar { own, origin, memory: Profile::memory(classes), longest_piece, recurring }
+    }
+
+    /// Whether any event comes at random, and too seldom to be ordinary.
+    pub fn is_random(&self) -> bool {
+        self.recurring.iter().any(|it| !it.is_ordinary() && !matches!(it.every, Delay::Constant(_)))
+    }
+
+    /// Whether each event comes at least twice within `span`.
+    pub fn has_each_event(&self, span: &Range<Time>) -> bool {
+        self.recurring.iter().all(|it| it.is_ordinary() || it.times(span).len() >= 2)
     }
 
     /// Those that begin within `span` and are not ordinary, in order.

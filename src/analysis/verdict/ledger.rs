@@ -109,8 +109,9 @@ impl Ledger {
         (self.time, self.pieces, self.work) = (self.time + length, self.pieces + 1, self.work + run.work);
     }
 
-    /// Adds what would come in so many `seconds` at the rates that it has seen.
-    pub fn scale_into(&self, account: &mut Account, seconds: f64) {
+    /// Adds what would come in so many `seconds` at the rates that it has seen. `noise` is the relative variance of
+    /// those seconds themselves.
+    pub fn scale_into(&self, account: &mut Account, seconds: f64, noise: f64) {
         if self.time <= Time::ZERO {
             return;
         }
@@ -122,6 +123,7 @@ impl Ledger {
                 if pieces < PIECES_FOR_A_VARIANCE { sums.squares } else { scatter * pieces / (pieces - 1.0) };
             // Breaches may come in clumps, but are never taken to be more regular than chance.
             let variance = variance.max(if key.1 == Amount::Breaches { sums.amounts } else { 0.0 });
+            let variance = variance + noise * sums.amounts * sums.amounts;
             let total = account.totals.entry(key.clone()).or_default();
             *total = *total + Total { sum: sums.amounts, variance }.times(weight);
         }
@@ -153,7 +155,11 @@ impl Account {
             let longest = self.longest.entry(origin).or_default();
             *longest = (*longest).max(length);
         }
-        self.requests = sample.requests.into_iter().chain(self.requests).collect();
+        // A tail's misses come on top of its hits, so the long run may count too many requests.
+        for (budget, sampled) in sample.requests {
+            let own = self.requests.entry(budget).or_insert(sampled);
+            *own = own.min(sampled);
+        }
         Account { latencies: sample.latencies, counts: sample.counts, ..self }
     }
 

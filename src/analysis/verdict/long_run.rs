@@ -10,20 +10,24 @@ use super::reckoning::Reckoning;
 use super::sample::{Kind, Sample};
 use super::{Decision, Effort, LongRun, Trial};
 use crate::analysis::{Profile, Runner};
-use crate::engine::{Time, mins, secs};
+use crate::engine::{Time, days, mins, secs};
 use crate::error::Result;
-use crate::scenario::{At, Limit, Metric, Scenario, limits_in_force};
+use crate::scenario::{At, Holds, Limit, Metric, Scenario, limits_in_force};
 use crate::simulation::{Pulse, RECOVERED_AFTER, Run, Watch};
 use rayon::prelude::*;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// So many horizons with no breach show, with 95% confidence, that there is less than one in a horizon.
-const FIRST_HORIZONS: f64 = 3.0;
+/// Time is looked at in rounds of a horizon each. So many with no breach show, with 95% confidence, that there is
+/// less than one in a horizon.
+const FIRST_ROUNDS: f64 = 3.0;
 /// What is too close to call after so many fails. A system with more breaches could not pass by then.
-const MOST_HORIZONS: f64 = 11.0;
+const MOST_ROUNDS: f64 = 11.0;
 const MOST_BREACHES: f64 = 5.0;
+/// A few random events give an error budget a wide interval, so a budget gets more rounds while they are cheap.
+const MOST_ROUNDS_FOR_A_BUDGET: f64 = 100.0;
+const LONGEST_LOOK: Time = days(25 * 365);
 /// This is asked after every batch, so the rate must be well over one before a few breaches settle it.
 const SURELY_TOO_OFTEN: f64 = 3.0;
 /// A failure is followed to about so many breaches, which give its rate within a third.
@@ -36,7 +40,7 @@ const LANES: i64 = 13;
 const LARGEST_BATCH: u32 = 8;
 const SHORTEST_PIECE: Time = secs(10);
 
-// Shares of the work that a verdict may do. The first four are for the first three horizons.
+// Shares of the work that a verdict may do. The first four are for the first three rounds.
 const FOR_A_FULL_RUN: f64 = 0.25;
 const FOR_A_LIGHTER_RUN: f64 = 0.1;
 const FOR_SAMPLING_CALM: f64 = 0.06;
@@ -56,11 +60,14 @@ pub(super) struct LongRunner<'a> {
     effort: Effort,
     calendar: Calendar<'a>,
     allowances: Vec<f64>,
+    has_budget: bool,
+    round: Time,
+    most_rounds: f64,
     /// The one in use comes first. With it, the work and the time that it has had.
     versions: VecDeque<Version>,
     of_version: (f64, Time),
-    /// The horizons that have been opened, the time that they span, and what is left of it.
-    horizons: f64,
+    /// The rounds that have been opened, the time that they span, and what is left of it.
+    rounds: f64,
     opened: Range<Time>,
     lanes: VecDeque<Range<Time>>,
     long: Ledger,
@@ -74,18 +81,29 @@ pub(super) struct LongRunner<'a> {
 impl<'a> LongRunner<'a> {
     pub fn new(runner: &'a Runner<'a>, own: &'a Scenario, effort: Effort) -> Self {
         let classes = Profile::all(own);
-        let (calendar, versions) = (Calendar::new(own, &classes, MOST_HORIZONS), versions(own, &classes));
+        let limits = limits_in_force(own);
+        // One event can spend the error budget of many horizons, so a round must be long enough to expect each.
+        let has_budget = limits.iter().any(|limit| limit.metric.holds() == Holds::OnAverage);
+        let gaps = own.events.iter().filter(|_| has_budget).filter_map(|event| Some(event.every?.mean()));
+        let round = gaps.fold(own.horizon, Time::max);
+        let most_rounds = if has_budget { MOST_ROUNDS_FOR_A_BUDGET } else { MOST_ROUNDS }
+            .min(LONGEST_LOOK.steps_of(round) as f64);
+        let (calendar, versions) =
+            (Calendar::new(own, &classes, round.scaled(most_rounds)), versions(own, &classes));
         let origin = calendar.cut(calendar.origin);
         LongRunner {
             runner,
             own,
             effort,
             calendar,
-            allowances: limits_in_force(own).iter().map(Limit::allowance).collect(),
+            allowances: limits.iter().map(Limit::allowance).collect(),
+            has_budget,
+            round,
+            most_rounds,
             full_pace: versions[0].pace,
             versions: versions.into(),
             of_version: (0.0, Time::ZERO),
-            horizons: 0.0,
+            rounds: 0.0,
             opened: origin..origin,
             lanes: VecDeque::new(),
             long: Ledger::default(),
@@ -104,7 +122,7 @@ impl<'a> LongRunner<'a> {
     }
 
     fn go_on(&mut self, trial: &mut Trial) -> Result<Decision> {
-        self.open(FIRST_HORIZONS);
+        self.open(FIRST_ROUNDS);
         let mut has_failed = false;
         loop {
             self.lighten();
@@ -123,8 +141,9 @@ impl<'a> LongRunner<'a> {
             let is_fair = is_complete || self.long.pieces >= LANES as u32;
             has_failed |= trial.verdict.collapses() > 0
                 || is_too_often
-                || f64::from(seen) > MOST_BREACHES
-                || (is_complete && reckoning.account.total(Amount::Breaches).sum > MOST_BREACHES + 0.5)
+                || f64::from(seen) > self.most_breaches()
+                || (is_complete
+                    && reckoning.account.total(Amount::Breaches).sum > self.most_breaches() + 0.5)
                 || (is_fair && budgets.iter().any(|(_, share)| share.low > 1.0));
             if has_failed {
                 let is_measured = is_complete || (seen >= BREACHES_FOR_A_RATE && is_fair);
@@ -132,12 +151,16 @@ impl<'a> LongRunner<'a> {
                 if is_measured || is_over || self.work >= self.effort.after_failure {
                     return Ok(Decision::Fail);
                 }
-            } else if is_complete && rate.high <= 1.0 && budgets.iter().all(|(_, share)| share.high <= 1.0) {
+            } else if is_complete
+                && (!self.has_budget || self.calendar.has_each_event(&self.opened))
+                && rate.high <= 1.0
+                && budgets.iter().all(|(_, share)| share.high <= 1.0)
+            {
                 return Ok(Decision::Pass);
             } else if is_out_of_work {
                 let is_bad = if self.effort.is_screening { rate.estimate > 1.0 } else { rate.low > 1.0 };
                 return Ok(if is_bad { Decision::Fail } else { Decision::Undecided });
-            } else if is_complete && self.horizons >= MOST_HORIZONS {
+            } else if is_complete && self.is_too_close_to_call(rate.high) {
                 return Ok(Decision::Fail);
             } else if is_complete {
                 self.open(1.0);
@@ -145,11 +168,22 @@ impl<'a> LongRunner<'a> {
         }
     }
 
-    /// Adds so many horizons to the lanes.
-    fn open(&mut self, horizons: f64) {
-        self.horizons += horizons;
+    /// With more than these, it could not pass in the time that it is given.
+    fn most_breaches(&self) -> f64 {
+        MOST_BREACHES * (self.rounds / MOST_ROUNDS).max(1.0) * self.round.as_secs()
+            / self.own.horizon.as_secs()
+    }
+
+    fn is_too_close_to_call(&self, highest_rate: f64) -> bool {
+        let is_worth_more = highest_rate <= 1.0 && self.work < FOR_A_FULL_RUN * self.effort.scale;
+        self.rounds >= self.most_rounds || (self.rounds >= MOST_ROUNDS && !is_worth_more)
+    }
+
+    /// Adds so many rounds to the lanes.
+    fn open(&mut self, rounds: f64) {
+        self.rounds += rounds;
         let start = self.opened.end;
-        let end = self.calendar.cut(self.opened.start + self.own.horizon.scaled(self.horizons)).max(start);
+        let end = self.calendar.cut(self.opened.start + self.round.scaled(self.rounds)).max(start);
         let lanes = (end - start).steps_of(self.calendar.memory * 10).clamp(1, LANES);
         let edge = |lane: i64| match lane {
             0 => start,
@@ -181,9 +215,7 @@ impl<'a> LongRunner<'a> {
             let share = if self.versions[0].is_full { FOR_A_FULL_RUN } else { FOR_A_LIGHTER_RUN };
             let is_young =
                 self.of_version.0 > 0.0 && self.of_version.0 < FOR_A_PIECE * self.effort.scale / 2.0;
-            if is_young
-                || self.pace() * self.own.horizon.as_secs() * FIRST_HORIZONS <= share * self.effort.scale
-            {
+            if is_young || self.pace() * self.round.as_secs() * FIRST_ROUNDS <= share * self.effort.scale {
                 return;
             }
             if self.versions.pop_front().is_some_and(|version| version.is_full) {
@@ -222,7 +254,7 @@ impl<'a> LongRunner<'a> {
 
     fn next_of_sample(&mut self) -> Option<Task> {
         let length = self.length_for(self.work_of_a_piece(), self.full_pace);
-        let (sample, scale) = (self.sample.as_mut()?, self.effort.scale * self.horizons / FIRST_HORIZONS);
+        let (sample, scale) = (self.sample.as_mut()?, self.effort.scale * self.rounds / FIRST_ROUNDS);
         let may = [(false, FOR_SAMPLING_CALM), (true, FOR_SAMPLING_EVENTS)]
             .map(|(with, share)| sample.work(with) < share * scale);
         let (kind, span) = sample.next(|with_events| may[usize::from(with_events)], length)?;
@@ -232,7 +264,7 @@ impl<'a> LongRunner<'a> {
     fn next_of_lanes(&mut self, system: &Scenario) -> Option<Task> {
         let lane = self.lanes.pop_front()?;
         // Keys with one TTL keep their distance for a long time, so many pieces see more than a few long ones.
-        let longest = self.own.horizon.scaled(1.0 / LANES as f64).max(self.calendar.memory * 10);
+        let longest = self.round.scaled(1.0 / LANES as f64).max(self.calendar.memory * 10);
         let length = self.length_for(self.work_of_a_piece(), self.pace()).min(longest.floor_to(secs(1)));
         let end = self.calendar.cut(lane.start + length);
         let end = if end + length.scaled(0.25) < lane.end { end } else { lane.end };
@@ -248,7 +280,7 @@ impl<'a> LongRunner<'a> {
             self.work_of_a_piece() * 4.0,
             (self.effort.work - self.work).max(self.effort.work / 2.0).max(FOR_A_PIECE * self.effort.scale),
         );
-        let most_breaches = if self.effort.is_screening { 0.0 } else { MOST_BREACHES };
+        let most_breaches = if self.effort.is_screening { 0.0 } else { self.most_breaches() };
         let one = |(nth, Task { scenario, .. }): (usize, &Task)| {
             let has_failed = |pulse: &Pulse<'_>| {
                 let breaches = pulse.incidents.iter().filter(|incident| incident.is_breach());
@@ -298,9 +330,10 @@ impl<'a> LongRunner<'a> {
     fn reckoning(&self) -> Reckoning<'_> {
         let (mut account, seconds) =
             (Account::default(), self.long.time.max(self.in_full).max(Time::TICK).as_secs());
-        self.long.scale_into(&mut account, seconds);
-        let account =
-            self.sample.iter().fold(account, |account, sample| account.overruled_by(sample.account(seconds)));
+        self.long.scale_into(&mut account, seconds, 0.0);
+        let account = self.sample.iter().fold(account, |account, sample| {
+            account.overruled_by(sample.account(seconds, self.calendar.is_random()))
+        });
         Reckoning { own: self.own, account, seconds, allowances: &self.allowances }
     }
 
@@ -312,7 +345,11 @@ impl<'a> LongRunner<'a> {
         let (reckoning, version) = (self.reckoning(), &self.versions[0]);
         let kept_keys =
             version.kept_keys.iter().zip(self.own.key_counts()).map(|(kept, all)| kept.unwrap_or(all));
-        reckoning.fill_in(&mut trial.verdict.findings, decision == Decision::Fail);
+        reckoning.fill_in(
+            &mut trial.verdict.findings,
+            decision == Decision::Fail,
+            self.rounds >= MOST_ROUNDS,
+        );
         trial.verdict.long_run = Some(LongRun {
             decision,
             horizon: self.own.horizon,

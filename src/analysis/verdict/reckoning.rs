@@ -42,8 +42,8 @@ impl Reckoning<'_> {
         budgets
     }
 
-    /// Gives the findings on shares and percentiles their figures.
-    pub fn fill_in(&self, findings: &mut [Finding], has_failed: bool) {
+    /// Gives the findings on shares and percentiles their figures. After a long look, one that is too close to call is broken too.
+    pub fn fill_in(&self, findings: &mut [Finding], has_failed: bool, has_looked_long: bool) {
         for (budget, share) in self.budgets() {
             let finding = &mut findings[budget.0];
             finding.budget_share = Some(share);
@@ -53,7 +53,8 @@ impl Reckoning<'_> {
                 finding.worst =
                     finding.metric.quantile().map_or(mean, |share| self.account.quantile(budget, share));
                 finding.class = self.name(budget.1);
-                finding.broken = u32::from(has_failed && share.estimate > 1.0);
+                finding.broken =
+                    u32::from(has_failed && if has_looked_long { share.high } else { share.estimate } > 1.0);
             }
         }
     }

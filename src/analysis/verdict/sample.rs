@@ -170,11 +170,13 @@ impl Sample {
             .fold((0, 0), |(seen, all), it| (seen + it.ledger.pieces, all + it.taken + it.left.len() as u32))
     }
 
-    /// What it expects of so many `seconds`.
-    pub fn account(&self, seconds: f64) -> Account {
+    /// What it expects of so many `seconds`. If events come at random, their number is uncertain too.
+    pub fn account(&self, seconds: f64, are_events_random: bool) -> Account {
         let mut account = Account::default();
-        for Stratum { ledger, time, .. } in self.strata.values() {
-            ledger.scale_into(&mut account, seconds * time.as_secs() / self.covered.as_secs());
+        for (kind, Stratum { ledger, time, taken, left, .. }) in &self.strata {
+            let noise =
+                f64::from(are_events_random && kind.has_events()) / (f64::from(*taken) + left.len() as f64);
+            ledger.scale_into(&mut account, seconds * time.as_secs() / self.covered.as_secs(), noise);
         }
         account
     }

@@ -62,6 +62,7 @@ impl LongRun {
         let simulated = length(self.looked).replacen(' ', " simulated ", 1);
         match self.breaches {
             0 => format!("No breach in {simulated}."),
+            _ if self.in_full < self.looked => format!("Breaks {}, going by {simulated}.", self.how_often()),
             1 => format!("Breaks {}, going by 1 breach in {simulated}.", self.how_often()),
             seen => format!(
                 "Breaks {}, going by {} breaches in {simulated}.",
@@ -160,10 +161,13 @@ impl Verdict {
             sentences.push(if self.runs > 0 { aside() } else { evidence.clone() });
             sentences.extend(long_run.coverage());
             let is_plain = long_run.per_horizon.estimate > 1.0
-                || self.breaches().any(|it| it.budget_share.is_some() || it.metric == Metric::Collapsed);
+                || self.breaches().any(|it| {
+                    it.budget_share.is_some_and(|share| share.estimate > 1.0)
+                        || it.metric == Metric::Collapsed
+                });
             if long_run.decision == Decision::Fail && !is_plain {
                 sentences
-                    .push(format!("That is too close to call, at a horizon of {}.", length(own.horizon)));
+                    .push("It fails because it stays too close to a limit to be shown to keep it.".into());
             }
         }
         if self.decision() == Decision::Undecided {

@@ -70,13 +70,14 @@ impl Report for Check {
         let replay = |finding: &Finding, _: &str| {
             replays.command(finding).map(|it| format!("To replay it, in the results: {it}"))
         };
-        Summary {
-            verb: "check",
-            passed: Some(self.passed()),
-            verdict: self.sentences(&replay),
-            tables,
-            ..Summary::default()
-        }
+        let mut verdict = self.sentences(&replay);
+        let is_shown_worse = self.iter().any(|(shown, verdict)| {
+            verdict.passed() && shown.runs.iter().flat_map(|run| &run.incidents).any(|it| it.is_breach())
+        });
+        let why = "A strategy that passes breaks a limit in the runs as written. Those runs are made to meet an expiry and each event's \
+            first time, which the long run meets only as often as they come.";
+        verdict.extend(is_shown_worse.then(|| why.into()));
+        Summary { verb: "check", passed: Some(self.passed()), verdict, tables, ..Summary::default() }
     }
 
     fn is_undecided(&self) -> bool {
