@@ -30,7 +30,8 @@ impl Agreement {
     /// A latency under this many milliseconds is mostly the load generator's own overhead.
     pub const FLOOR_MS: f64 = 5.0;
 
-    /// None if there is nothing to compare: it was not measured, or both sides are under 1 or under the floor.
+    /// None if the figure was not measured, or if both sides are too small to compare: under `FLOOR_MS` for a latency,
+    /// and under 1 for anything else.
     pub fn of(metric: Metric, predicted: Estimate, measured: Estimate) -> Option<Agreement> {
         let floor = if metric.unit() == "ms" { Agreement::FLOOR_MS } else { 1.0 };
         (!measured.mean.is_nan() && predicted.mean.max(measured.mean) >= floor).then_some(Agreement {

@@ -76,7 +76,7 @@ impl Probe {
 
     fn attempt(&self) -> Result<Probed> {
         let seen = block_on(self.play())?;
-        let found = infer::infer(&seen, self);
+        let found = infer::infer(&seen, self.ttl, self.may_wait_long);
         let comparisons = compare::compare(&seen, &found.readings())?;
         Ok(Probed::new(found, comparisons))
     }

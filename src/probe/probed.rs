@@ -1,6 +1,6 @@
 //! The result of a probe, for people, scripts and scenarios.
 
-use super::Comparison;
+use super::compare::Comparison;
 use super::infer::Inference;
 use crate::engine::Time;
 use crate::report::describe;

@@ -146,7 +146,8 @@ fn a_full_disk_is_an_error() {
 
 #[test]
 fn output_to_a_file_has_no_colour_and_no_progress_bar() {
-    let printed = finish(sale().command("check sale.toml --csv-only").stdin(Stdio::null()), 1);
+    let printed =
+        finish(sale().command("check sale.toml --set horizon=1h --csv-only").stdin(Stdio::null()), 1);
     assert!(!format!("{}{}", printed.out, printed.err).contains(['\x1b', '\r']));
 }
 

@@ -1,12 +1,18 @@
 //! Following a job, and cancelling it.
 
 use stampede_sim::analysis::{Control, Search, run_with, tune_with};
-use stampede_sim::{Metric, Preset, Scenario, ms, secs};
+use stampede_sim::{Metric, Preset, Scenario, hours, ms, secs};
 use std::time::Duration;
 
 fn small() -> Scenario {
     let system = Scenario::builder().duration(secs(5)).rps(50).ttl(secs(2)).query(ms(10)).cores(2).pool(5);
-    system.instances(2).strategy(Preset::Naive).limit(Metric::WorstP99Ms, 100).build().unwrap()
+    system
+        .horizon(hours(1))
+        .instances(2)
+        .strategy(Preset::Naive)
+        .limit(Metric::WorstP99Ms, 100)
+        .build()
+        .unwrap()
 }
 
 #[test]

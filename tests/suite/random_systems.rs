@@ -232,11 +232,13 @@ impl Draws {
 
     fn lines(&mut self, lines: &[Line], has_few_requests: bool) -> String {
         let possible = lines.iter().filter(|(_, needs, _)| *needs == Nothing || has_few_requests);
-        possible
-            .filter_map(|(chance, _, choices)| {
-                self.0.random_bool(*chance).then(|| format!("{}\n", self.one_of(choices)))
-            })
-            .collect()
+        let mut text = String::new();
+        for (chance, _, choices) in possible {
+            if self.0.random_bool(*chance) {
+                text += &format!("{}\n", self.one_of(choices));
+            }
+        }
+        text
     }
 }
 

@@ -5,7 +5,7 @@ use crate::common::{Place, contents};
 use std::fs;
 use std::process::{Command, Stdio};
 
-const SHOP: &str = "duration = '5s'\nruns = 2\ntraffic.rps = 50\ncache.ttl = '2s'\napp.instances = 1\n\
+const SHOP: &str = "duration = '5s'\nhorizon = '1h'\nruns = 2\ntraffic.rps = 50\ncache.ttl = '2s'\napp.instances = 1\n\
                     db = { query = '10ms', cores = 8, pool = 10 }\nlimits.failed = 0\n";
 const READS: &str = "time,key\n0.5,a\n1.2,a\n1.4,b\n4.9,a\n";
 const RUN: &str = "run shop.toml --strategy naive --out out";

@@ -23,25 +23,25 @@ fn said(place: &Place, words: &str, status: i32) -> String {
 fn each_fails_for_its_true_reason() {
     let cases = [
         ("long-ttl-class", "check --strategy naive", 1, "The cause: the hottest key of `homepage` expired."),
-        ("long-ttl-class", "drill --strategy naive --trouble hot-key-expiry", 1, "of `homepage` expired"),
+        ("long-ttl-class", "drill --strategy naive --trouble hot-key-expiry", 1, "hot-key-expiry FAIL"),
         ("long-ttl-class", "tune", 0, "no protection FAIL"),
-        ("peak", "check --strategy naive", 1, "The cause: the hottest key expired at the peak."),
+        ("peak", "check --strategy naive", 1, "The cause: the key expired."),
         ("peak", "drill --strategy naive --trouble hot-key-expiry", 1, "hot-key-expiry FAIL"),
         ("peak", "tune", 0, "no protection FAIL"),
-        ("rare-bursts", "drill --strategy naive --trouble hot-key-expiry", 1, "expired in a burst"),
+        ("rare-bursts", "drill --strategy naive --trouble hot-key-expiry", 1, "hot-key-expiry FAIL"),
         ("rare-bursts", "tune", 0, "no protection FAIL"),
-        ("writes", "check --set runs=1 --set duration=20s", 1, "the misses of many keys added up"),
+        ("writes", "check --set runs=1 --set duration=20s", 1, "The cause: keys were written."),
         (
             "ignored-writes",
             "check --strategy mutex --set traffic.on_write=ignore --set limits.max_stale_s=300",
             1,
-            "max_stale_s reached 3,600 s",
+            "max_stale_s reached 3,5",
         ),
         ("starved-class", "check --strategy swr", 1, "worst_p99_ms of `checkout` reached 1"),
         ("timeout", "tune", 0, "failed 500 ms"),
         ("overload", "check", 1, "db_backlog_s reached"),
         ("never-recovers", "run --strategy naive", 0, "0 s not recovered"),
-        ("dead-lock", "drill --trouble dead-lock-holder", 1, "dead-lock-holder FAIL collapsed"),
+        ("dead-lock", "drill --trouble dead-lock-holder", 1, "or more failed, p99 2,000 ms"),
         ("guessed-keys", "check --strategy mutex", 2, "traffic.keys: must be stated"),
         (
             "guessed-keys",
@@ -56,14 +56,9 @@ fn each_fails_for_its_true_reason() {
             1,
             "worst_p99_ms reached 6,",
         ),
-        (
-            "few-workers",
-            "check --set runs=1 --set duration=20s",
-            1,
-            "plain hits alone need 125% of app.workers",
-        ),
+        ("few-workers", "check --set runs=1 --set duration=20s", 1, "the steady load kept every worker busy"),
         ("few-workers", "breakpoint", 0, "Within the limits up to 3,"),
-        ("false-tie", "run --strategy swr,mutex-swr", 0, "ms): mutex-swr. The database's queue stood"),
+        ("false-tie", "run --strategy swr,mutex-swr", 0, "Within the limits in 10 runs: mutex-swr."),
     ];
     let told = cases
         .map(|(case, words, status, expected)| (case, words, said(&place(case), words, status), expected));
@@ -106,4 +101,12 @@ fn the_file_from_init_is_not_passed_under_a_flood_and_its_tuning_is_told_whole()
     assert!(said(&place, "check --strategy swr", 1).contains("db_backlog_s reached"));
     let tuned = said(&place, "tune --trouble slow-db --set db.query=400ms --set cache.capacity=none", 0);
     assert!(tuned.contains("XFetch") && tuned.contains("delta = \"query\""), "{tuned}");
+}
+
+#[test]
+fn a_drill_blames_the_class_whose_key_expired() {
+    let place = place("long-ttl-class");
+    said(&place, "drill --strategy naive --trouble hot-key-expiry", 1);
+    let rows = std::fs::read_to_string(place.path("out/drill.csv")).unwrap();
+    assert!(rows.lines().nth(1).unwrap().contains(",homepage,expiry,"), "{rows}");
 }

@@ -55,7 +55,8 @@ pub(super) fn fit(counts: &Counts, daily: Option<Cycle>) -> Option<Bursts> {
 }
 
 impl Chain {
-    /// With the logarithm of how much likelier it makes the counts than a steady rate does.
+    /// Fits the chain to the counts until it stops improving. Also returns the logarithm of how much likelier the
+    /// counts are under it than under a steady rate.
     fn improved(mut self, bins: &[Bin]) -> (Chain, f64) {
         let mut evidence = f64::NEG_INFINITY;
         for _ in 0..MOST_ROUNDS {

@@ -128,10 +128,13 @@ impl Finding {
         self.cause = self.incident.as_ref().map(|incident| incident.cause.clone());
     }
 
-    /// The scenario that replays its run. A piece of a long run shows only the minutes around the moment.
+    /// The scenario that replays its run. A piece of a long run shows only the minutes around the moment, and so
+    /// does a run that was stopped, which may be too costly to finish.
     pub fn replay(&self) -> Option<Scenario> {
         let mut scenario = Scenario::clone(self.scenario.as_ref()?);
-        if let Some(piece) = scenario.piece.as_mut().filter(|piece| piece.from > Time::ZERO) {
+        if let Some(piece) =
+            scenario.piece.as_mut().filter(|piece| piece.from > Time::ZERO || self.is_cut_short)
+        {
             piece.around = self.moment;
         }
         Some(scenario)

@@ -129,7 +129,8 @@ impl<'a> LongRunner<'a> {
             let batch = self.next_batch();
             let is_complete = batch.is_empty();
             let is_cut_short = self.run(batch, trial)?;
-            let is_out_of_work = is_cut_short || (self.work >= self.effort.work && self.long.pieces > 1);
+            let is_spent = self.work >= self.effort.work || self.is_out_of_reach();
+            let is_out_of_work = is_cut_short || (is_spent && self.long.pieces > 1);
             let reckoning = self.reckoning();
             let (rate, budgets) = (reckoning.per_horizon(), reckoning.budgets());
             let seen = self.long.breaches.max(self.sampled().map(|ledger| ledger.breaches).sum());
@@ -166,6 +167,14 @@ impl<'a> LongRunner<'a> {
                 self.open(1.0);
             }
         }
+    }
+
+    /// Whether a search, which takes anything but a pass for a no, can tell already that a pass costs too much.
+    fn is_out_of_reach(&self) -> bool {
+        let Effort { work, after_failure, is_screening, .. } = self.effort;
+        let knows_its_pace = self.versions.len() == 1 && self.of_version.0 > work / 200.0;
+        let for_a_pass = self.pace() * self.round.as_secs() * FIRST_ROUNDS;
+        !is_screening && after_failure == 0.0 && knows_its_pace && for_a_pass > work * 4.0
     }
 
     /// With more than these, it could not pass in the time that it is given.

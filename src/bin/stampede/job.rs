@@ -60,7 +60,8 @@ pub fn read(file: Option<&Path>, overrides: &[Override]) -> Result<Scenario> {
         Some(file) => Scenario::read(file, overrides),
         None => Scenario::parse(Scenario::FLASH_SALE, path, overrides),
     }?;
-    scenario.name.get_or_insert_with(|| path.file_stem().unwrap_or_default().display().to_string());
+    let stem = path.file_stem().filter(|stem| *stem != "-");
+    scenario.name = scenario.name.take().or(stem.map(|stem| stem.display().to_string()));
     Ok(scenario)
 }
 

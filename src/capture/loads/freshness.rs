@@ -38,7 +38,7 @@ fn rounded(ttl: Time) -> Time {
 
 /// The ages between which one value went stale, if a read caused the store that replaced it.
 struct Life {
-    /// At its latest read that caused nothing, or zero.
+    /// The value's age at its latest read that started no load, or zero if there was no such read.
     fresh_at: Time,
     stale_at: Time,
 }

@@ -220,8 +220,9 @@ pub async fn pause_after_error(key: &Key) -> Option<Time> {
 
 pub struct SlowLoad {
     pub crowd: Crowd,
-    /// When each further load began and each waiter failed, from when the waiters came.
+    /// How long after the waiters came each further load began.
     pub loads: Vec<Time>,
+    /// How long after they came each of them failed.
     pub failures: Vec<Time>,
     /// Whether the value of the last of those loads was served to the next reader.
     pub last_is_stored: bool,

@@ -8,7 +8,6 @@ mod locking;
 mod outage;
 mod waiting;
 
-use super::Probe;
 use super::experiments::{Crowd, Seen, Stale};
 use super::round::setting_behind;
 use crate::engine::{Time, days, ms, secs};
@@ -44,7 +43,7 @@ pub struct Inference {
     may_wait_long: bool,
 }
 
-pub fn infer(seen: &Seen, probe: &Probe) -> Inference {
+pub fn infer(seen: &Seen, ttl: Time, may_wait_long: bool) -> Inference {
     let mut found = Inference {
         parts: Parts { shared: seen.is_shared, ..Parts::default() },
         others: Vec::new(),
@@ -53,13 +52,13 @@ pub fn infer(seen: &Seen, probe: &Probe) -> Inference {
         not_seen: Vec::new(),
         flaws: Vec::new(),
         oddity: None,
-        ttl: probe.ttl,
-        may_wait_long: probe.may_wait_long,
+        ttl,
+        may_wait_long,
     };
-    found.lifetime(seen);
-    found.local_cache(seen);
+    lifetime::lifetime(&mut found, seen);
+    lifetime::local_cache(&mut found, seen);
     if let Some(stale) = &seen.stale {
-        found.stale_window(seen, stale);
+        lifetime::stale_window(&mut found, seen, stale);
     }
     found.lock(seen);
     if let Some(slow) = seen.slow.as_ref().filter(|_| found.parts.lock != Lock::None) {
@@ -68,7 +67,7 @@ pub fn infer(seen: &Seen, probe: &Probe) -> Inference {
     found.refresh(seen);
     found.errors(seen);
     if let Some(outage) = &seen.outage {
-        found.outage(seen, outage);
+        outage::outage(&mut found, seen, outage);
     }
     if seen.workers > 1 {
         let advice = "Count each of production's in `app.instances`";

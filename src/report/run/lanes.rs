@@ -221,8 +221,7 @@ impl<'a> Scene<'a> {
 
     fn note(&self) -> String {
         let count = |outcome| self.answers.iter().filter(|answer| answer.outcome == outcome).count();
-        let has_a_lane = |arrived: Time| self.answers.iter().any(|answer| answer.arrived == arrived);
-        let queries = self.log.queries.iter().filter(|query| has_a_lane(query.arrived)).count();
+        let queries = self.log.queries.iter().filter(|query| self.span.contains(&query.arrived)).count();
         let others = [
             (count(Some(Outcome::Waited)), "waited"),
             (count(Some(Outcome::Stale)), "old"),

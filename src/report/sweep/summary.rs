@@ -12,7 +12,7 @@ use crate::scenario::{Metric, Override};
 /// A sweep with more rows than this gets a row for each strategy instead.
 const MOST_ROWS: usize = 120;
 
-/// How many points something holds at, and the first of them.
+/// A count of the grid's points that meet some condition, such as a collapse, and the first such point.
 #[derive(Clone, Copy, Default)]
 struct Points {
     count: usize,

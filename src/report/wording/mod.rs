@@ -74,7 +74,7 @@ pub fn describe(parts: &Parts) -> Vec<String> {
 impl<'a> Wording<'a> {
     pub fn new(parts: &'a Parts, ttl: Time, cache: &CacheSettings) -> Self {
         let mut wording = Wording { parts, ttl, facts: Vec::new() };
-        wording.reading();
+        reading::reading(&mut wording);
         wording.locking();
         wording.loading();
         wording.unlocking();

@@ -14,7 +14,7 @@ pub(crate) struct Origin {
     pub key: Option<u32>,
     /// Whether their queries failed at once for lack of room, with no queue.
     pub is_refused: bool,
-    /// Whether they were no more than there are all the time.
+    /// Whether those reads came at their everyday rate, so that the load was steady and no burst.
     pub is_steady: bool,
     /// Whether the trouble was their load, and not the age of their values.
     pub is_load: bool,

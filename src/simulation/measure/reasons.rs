@@ -1,7 +1,7 @@
 //! Why a read was no plain hit.
 
 use crate::engine::Time;
-use crate::scenario::{EventKind, Start};
+use crate::scenario::{EventKind, OnWrite, Start};
 use crate::simulation::plan::{ClassPlan, Item, Plan};
 use crate::strategy::Value;
 use rustc_hash::FxHashMap;
@@ -53,6 +53,8 @@ impl Reason {
 pub struct Losses {
     /// The keys below this rank are read at least once in a TTL, so they are usually there.
     pub popular: u32,
+    /// The keys below this rank are deleted by writes more often than they expire.
+    often_deleted: u32,
     /// What was lost longer ago would have expired anyway.
     pub lifetime: Time,
     /// The last thing that befell all the keys, and when it began and ended.
@@ -66,7 +68,10 @@ impl Losses {
         let lifetime = class.rules.ttl + class.rules.stale_for;
         let read_often = class.popularity.keys_with(1.0 / (class.mean_rps * lifetime.as_secs()));
         let popular = read_often.max(NAMED_KEYS).min(class.simulated_keys());
+        let is_deleted = plan.scenario.traffic.on_write == OnWrite::Delete;
+        let writes = if is_deleted { class.writes.rps_at(Time::ZERO) } else { 0.0 };
         Losses {
+            often_deleted: class.popularity.keys_with(1.0 / (writes * lifetime.as_secs())),
             popular: if class.rules.stores() { popular } else { 0 },
             lifetime,
             sweep: (plan.scenario.start == Start::Cold).then_some((
@@ -109,6 +114,8 @@ impl Losses {
             }
             (None, Some((reason, ..))) if room != Room::Full => reason,
             _ if room != Room::Ample => Reason::Eviction,
+            // It went before the run began, so there is no record of how.
+            _ if (NAMED_KEYS..self.often_deleted).contains(&item.rank) => Reason::Write,
             _ => Reason::Expiry,
         }
     }

@@ -131,7 +131,7 @@ impl Reads {
         self.all[id].awaited > 0
     }
 
-    /// Its attempt goes on without it.
+    /// Lets a read finish in the background, because the request that began it no longer waits for it.
     #[inline]
     pub fn disown(&mut self, id: Id) {
         self.all[id].owner = Owner::Nobody;

@@ -20,8 +20,8 @@ use crate::strategy::{Key, Value};
 use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
 
-/// A key whose wrong value may soon be worth counting is looked at again after so many reads. Those of a page count with
-/// all the page's other reads.
+/// While a key serves a stale or outdated value, the choice between simulating its reads and counting them is made
+/// again after so many reads. A read that belongs to a page counts as all the reads of that page.
 pub(super) const READS_BETWEEN_LOOKS: f64 = 6.0;
 
 /// A hot key in one stream.
@@ -105,7 +105,7 @@ impl<'a> HotKeys<'a> {
         self.wakes.next_time()
     }
 
-    /// Handles the first wake-up, which may be a candidate.
+    /// Attends to the hot key that is due first. Returns the request that arrives for it now, if one does.
     #[inline]
     pub fn wake(&mut self, model: &mut Model<'_>, fluid: Option<&Fluid<'_>>) -> Option<Candidate> {
         let (now, unit) = self.wakes.first()?;

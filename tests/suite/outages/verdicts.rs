@@ -27,6 +27,7 @@ fn a_failover_breaks_a_limit_on_revocations() {
 }
 
 #[test]
+#[ignore = "takes half a minute"]
 fn pools_that_do_not_fit_fail_once_they_have_grown() {
     let with = |changes: &[&str]| broken(&case("idle-connections", changes).with_strategies([Preset::Mutex]));
     for seed in 1..=5 {

@@ -99,7 +99,8 @@ fn files_that_an_axis_names_are_reported_on_and_spared() {
     place.write("runs.csv", format!("time,key\n{rows}soon,hot\n200,cold\n"));
     let words = "sweep small.toml --vary traffic.trace=a.csv,runs.csv --csv-only";
     let printed = place.run(words, 0).out;
-    assert!(printed.contains("traffic.trace=runs.csv: Skipped 1 line"), "{printed}");
+    let note = printed.split_once("traffic.trace=runs.csv: The traffic file").expect(&printed).1;
+    assert!(note.split_whitespace().collect::<Vec<_>>().join(" ").contains("Skipped 1 line"), "{printed}");
     assert!(place.run(&format!("{words} --out ."), 2).err.contains("would be overwritten"));
 }
 
