@@ -110,9 +110,11 @@ fn twice_the_instances_are_twice_the_flights_and_a_restart_empties_only_local_ca
     assert_eq!(failures(&drilled, "singleflight"), [ScaleOut]);
     assert!(drilled.trial("singleflight", AppRestart).is_none());
 
-    let in_front = Preset::Xfetch.variant("in front", |parts| parts.local_ttl = Some(secs(5).into()));
-    let alone = Preset::Naive.variant("alone", |parts| parts.shared = false);
-    let local = guarded_database().build().unwrap().with_strategies([in_front, alone]);
+    // Under this preset a request waits for a query only if its cache has no value at all.
+    let in_front = Preset::MutexSwr.variant("in front", |parts| parts.local_ttl = Some(secs(5).into()));
+    let alone = Preset::MutexSwr.variant("alone", |parts| parts.shared = false);
+    let local =
+        guarded_database().limit(Metric::WorstP99Ms, 100).build().unwrap().with_strategies([in_front, alone]);
     let drilled = drill_with(&local, &[AppRestart], &Default::default()).unwrap();
     assert_eq!((failures(&drilled, "in front"), failures(&drilled, "alone")), (vec![], vec![AppRestart]));
 }

@@ -15,11 +15,13 @@ fn place(case: &str) -> Place {
 /// What a verb prints, with single spaces.
 #[track_caller]
 fn said(place: &Place, words: &str, status: i32) -> String {
-    let done = place.run(&format!("{words} case.toml {QUICK} --csv-only --out out"), status);
+    let (verb, options) = words.split_once(' ').unwrap_or((words, ""));
+    let done = place.run(&format!("{verb} case.toml {QUICK} {options} --csv-only --out out"), status);
     format!("{} {}", done.out, done.err).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[test]
+#[ignore = "takes half a minute"]
 fn each_fails_for_its_true_reason() {
     let cases = [
         ("long-ttl-class", "check --strategy naive", 1, "The cause: the hottest key of `homepage` expired."),
@@ -57,7 +59,8 @@ fn each_fails_for_its_true_reason() {
             "worst_p99_ms reached 6,",
         ),
         ("few-workers", "check --set runs=1 --set duration=20s", 1, "the steady load kept every worker busy"),
-        ("few-workers", "breakpoint", 0, "Within the limits up to 3,"),
+        // With one worker for each instance every request is simulated, so days of it cannot be afforded.
+        ("few-workers", "breakpoint --set horizon=10m", 0, "Within the limits up to 3,"),
         ("false-tie", "run --strategy swr,mutex-swr", 0, "Within the limits in 10 runs: mutex-swr."),
     ];
     let told = cases

@@ -120,6 +120,9 @@ pub fn tune_without_extras(scenario: &Scenario, search: &Search, control: &Contr
 
     let mut tried: Vec<Candidate> = families.iter().flat_map(Family::tried).cloned().collect();
     tried.sort_by(|a, b| a.simplicity.cmp(&b.simplicity));
+    // The search may have seen it fail in a longer look than the first.
+    let has_failed = |it: &&Candidate| it.scenario == baseline.scenario && baseline.passed() && !it.passed();
+    let baseline = tried.iter().find(has_failed).unwrap_or(&baseline).clone();
     let mut bests: Vec<Candidate> = families.iter().filter_map(Family::best).cloned().collect();
     bests.sort_by_key(Candidate::standing);
     let choice = ascent.winner.clone().or(bests.first().cloned()).unwrap_or_else(|| baseline.clone());

@@ -1,6 +1,6 @@
 //! How long values live: in Redis, in a local cache, and after their expiry.
 
-use super::{AT_LEAST, FOR_EVER, Inference, LAG};
+use super::inference::{AT_LEAST, FOR_EVER, Inference, LAG};
 use crate::engine::{Time, ms, secs};
 use crate::probe::experiments::{Life, Lifetimes, Seen, Stale};
 use crate::probe::expiry::{Rule, SHORT_TTL, Window};

@@ -1,6 +1,6 @@
 //! The lock: which reads take it, and how far it reaches.
 
-use super::Inference;
+use super::inference::Inference;
 use crate::probe::experiments::{Concurrency, Crowd, Seen};
 use crate::probe::round::roundest;
 use crate::probe::traces::LockKey;

@@ -1,6 +1,6 @@
 //! What the code does without Redis.
 
-use super::{AT_LEAST, Inference, LAG};
+use super::inference::{AT_LEAST, Inference, LAG};
 use crate::probe::experiments::{Frozen, Outage, Seen, Stopped};
 use crate::probe::round::setting_behind;
 use crate::strategy::{Lock, ReadKind};

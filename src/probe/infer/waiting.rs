@@ -1,6 +1,6 @@
 //! How waiters wait, when they give up, and when the lock lapses.
 
-use super::{AT_LEAST, Inference, LAG};
+use super::inference::{AT_LEAST, Inference, LAG};
 use crate::engine::{Time, ms, secs};
 use crate::probe::experiments::{LONGEST_WAIT, Seen, SlowLoad, Waiters};
 use crate::probe::expiry::SHORT_TTL;

@@ -1,6 +1,6 @@
 //! The load, the store, and what happens beside the reads.
 
-use super::{Topic, Wording, only_if, spelled};
+use super::facts::{Topic, Wording, only_if, spelled};
 use crate::analysis::Part;
 use crate::engine::Time;
 use crate::report::number;

@@ -1,6 +1,6 @@
 //! What a read does before it takes a lock.
 
-use super::{Topic, Wording, only_if, spelled};
+use super::facts::{Topic, Wording, only_if, spelled};
 use crate::analysis::Part;
 use crate::engine::days;
 use crate::strategy::{
