@@ -59,8 +59,9 @@ fn main() -> Result<()> {
         let passes = |name| judged.verdict(name).is_some_and(Verdict::passed);
         assert!(passes(COMBINED) && !passes("naive"), "{situation}");
         if *advice == Xfetch {
-            // Whether `check` meets its rare queue depends on the seed.
-            assert!(judged.comparison[advice.name()].mean(Failed) == 0.0 && passes("mutex-swr"));
+            // Its queue is so rare that only a long run meets it.
+            assert!(judged.comparison[advice.name()].mean(Failed) == 0.0 && !passes(advice.name()));
+            assert!(passes("mutex-swr"));
         } else {
             assert!(passes(advice.name()), "{situation}");
         }

@@ -122,6 +122,8 @@ pub fn survives_in_redis(plan: &Plan<'_>, item: Item) -> bool {
     let mut copies = Copies::of(plan, item, u32::MAX);
     let rules = &copies.class.rules;
     let delay = held_share(copies.reads, rules.local_ttl) * rules.local_ttl.as_secs() / copies.instances;
+    // Redis keeps an expired value through its stale window.
+    let delay = (delay - rules.stale_for.as_secs()).max(0.0);
     let cycle = rules.ttl.as_secs() + 1.0 / (copies.reads * copies.instances);
     rules.parts.local_expiry == LocalExpiry::Remaining || uniform(&mut copies.rng) * (cycle + delay) < cycle
 }
