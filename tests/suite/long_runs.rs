@@ -210,3 +210,21 @@ fn an_outage_that_is_rarer_than_the_horizon_still_spends_the_error_budget() {
         assert_eq!(simulate(&scenario, &scenario.strategies[0], 1).unwrap()[Failed], 0.0);
     }
 }
+
+/// Plain runs of this system seldom break at first, and over twice a day once they are a few weeks old.
+#[test]
+fn local_copies_fall_into_step_over_weeks() {
+    let text =
+        "duration = '1h'\ntraffic = { rps = 27, write_rps = 0.0005 }\ncache.ttl = '2h'\napp.instances = 5
+                db = { query = '220ms', cores = 4, pool = 2 }\nlimits.peak_db_running = 2\nhorizon = '1d'
+                strategy = [{ local_ttl = '7m' }]";
+    let system = Scenario::from_toml(text).unwrap();
+    let mut old = system.clone();
+    old.duration = days(100);
+    let breaches = |number| simulate(&old, &old.strategies[0], number).unwrap().incidents;
+    assert!((1..=3).flat_map(breaches).filter(|incident| incident.is_breach()).count() > 600);
+    let month =
+        |seed| system.changed(&[Override::new("seed", seed), Override::new("horizon", "30d")]).unwrap();
+    let rates = (1..=5).map(|seed| verdict(&month(seed)).long_run.unwrap().per_horizon.estimate);
+    assert!(rates.sum::<f64>() / 5.0 > 60.0);
+}

@@ -207,9 +207,16 @@ fn a_class_goes_by_its_own_spelling() {
 #[test]
 #[ignore = "takes a minute"]
 fn it_finds_a_cure_for_every_outage() {
-    // No strategy cures the first, which needs the primary. The others take too long to search in a debug build.
-    let left_out =
-        ["lagging-replica", "born-expired", "cache-per-process", "page-of-cold-keys", "polls-pin-a-shard"];
+    // No strategy cures the first two: one needs the primary, and one a page that batches its misses. The others
+    // take too long to search in a debug build.
+    let left_out = [
+        "lagging-replica",
+        "query-for-each-key",
+        "born-expired",
+        "cache-per-process",
+        "page-of-cold-keys",
+        "polls-pin-a-shard",
+    ];
     for file in std::fs::read_dir(crate::common::in_repository("experiments/outages")).unwrap() {
         let file = file.unwrap().path();
         if left_out.iter().any(|name| file.file_stem().unwrap() == *name) {

@@ -4,6 +4,7 @@
 //! fixed, so the number of threads changes nothing.
 
 use super::calendar::Calendar;
+use super::interval::Total;
 use super::ledger::{Account, Amount, Ledger};
 use super::lighter::{Version, versions};
 use super::reckoning::Reckoning;
@@ -359,6 +360,13 @@ impl<'a> LongRunner<'a> {
             decision == Decision::Fail,
             self.rounds >= MOST_ROUNDS,
         );
+        let mut per_horizon = reckoning.per_horizon();
+        if decision == Decision::Fail && version.has_tails() {
+            // The other keys may add breaches that the short time in full was unlikely to meet.
+            let unseen =
+                Total::default().interval(self.own.horizon.as_secs() / self.in_full.as_secs().max(1.0));
+            per_horizon.high = per_horizon.high.max(per_horizon.estimate + unseen.high);
+        }
         trial.verdict.long_run = Some(LongRun {
             decision,
             horizon: self.own.horizon,
@@ -367,7 +375,7 @@ impl<'a> LongRunner<'a> {
             keys_throughout: version.has_tails().then(|| kept_keys.sum()),
             events_in_full: self.sample.as_ref().map(Sample::events_seen).filter(|(_, all)| *all > 0),
             breaches: self.sampled().chain([&self.long]).map(|ledger| ledger.breaches).sum(),
-            per_horizon: reckoning.per_horizon(),
+            per_horizon,
             causes: reckoning.causes(),
             per_second: reckoning.per_second(),
         });

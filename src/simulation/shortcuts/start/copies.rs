@@ -17,6 +17,9 @@ pub struct Copies<'a> {
     reads: f64,
     writes: f64,
     writes_end_values: bool,
+    /// How long the system has been running, and a draw from 0 to 1 that all instances share.
+    uptime: Time,
+    shared_draw: f64,
     rng: Rng,
 }
 
@@ -31,6 +34,8 @@ impl<'a> Copies<'a> {
             reads: class.past_rps * share / instances,
             writes: class.past_writes(item.rank, share),
             writes_end_values: plan.scenario.traffic.on_write != OnWrite::Ignore,
+            uptime: plan.scenario.piece.as_ref().map_or(Time::ZERO, |piece| piece.from),
+            shared_draw: uniform(&mut plan.copy_streams.branch(item.number()).rng()),
             rng,
         }
     }
@@ -50,7 +55,8 @@ impl<'a> Copies<'a> {
         }
         // Its chain of copies begins when it stores the value, or when it first asks for it.
         let is_loader = uniform(&mut self.rng) * self.instances < 1.0;
-        let mut last = self.older_copy(value.written_at);
+        let is_in_step = self.is_in_step();
+        let mut last = self.older_copy(value.written_at).filter(|_| !is_in_step);
         let mut next = match last {
             Some((older, _)) => self.class.hits_until(&older) + self.gap(),
             None if is_loader => value.written_at,
@@ -59,13 +65,27 @@ impl<'a> Copies<'a> {
         let end = gone_at.min(Time::TICK);
         let cycle = life + Time::from_secs(1.0 / self.reads);
         if end - next > cycle * COPIES_REMEMBERED {
-            next = end - cycle.scaled(2.0 + uniform(&mut self.rng));
+            let into_cycle = if is_in_step { self.shared_draw } else { uniform(&mut self.rng) };
+            next = end - cycle.scaled(2.0 + into_cycle);
         }
         while next < end {
             last = Some(self.made_at(next, value));
             next = next + life + self.gap();
         }
         last.filter(|(slot, _)| slot.gone_at > Time::ZERO && !self.is_dropped(&slot.value))
+    }
+
+    /// Whether the instances' copies have come to expire together. The first instance to miss a value is held up by
+    /// its load, so it drifts towards the next one. That can take weeks, which is longer than a piece of a long run.
+    fn is_in_step(&self) -> bool {
+        let (rules, life) = (&self.class.rules, self.class.rules.local_ttl.as_secs());
+        let loads = 1.0 / rules.ttl.as_secs() + if self.writes_end_values { self.writes } else { 0.0 };
+        let drift = loads * self.class.load_time.as_secs();
+        // The random wait for each next read pulls them apart again, over about this long.
+        let scatter = 1.0 / (self.reads * self.reads * drift * life);
+        rules.parts.local_expiry == LocalExpiry::Own
+            && scatter < life / 10.0
+            && self.shared_draw * life < drift * self.uptime.as_secs()
     }
 
     /// The value that Redis has lost since the key was last read, and when.
