@@ -228,3 +228,11 @@ fn local_copies_fall_into_step_over_weeks() {
     let rates = (1..=5).map(|seed| verdict(&month(seed)).long_run.unwrap().per_horizon.estimate);
     assert!(rates.sum::<f64>() / 5.0 > 60.0);
 }
+
+#[test]
+fn a_key_on_a_timer_is_in_redis_when_a_piece_begins() {
+    let text = "duration = '1h'\nhorizon = '10d'\ntraffic.rps = 10\ncache.ttl = '10m'\napp.instances = 2
+                db = { query = '60ms', cores = 4, pool = 2 }\nlimits.worst_p99_ms = 20
+                strategy = [{ preset = 'precompute', local_ttl = '7m' }]";
+    assert_eq!(verdict(&Scenario::from_toml(text).unwrap()).long_run.unwrap().breaches, 0);
+}

@@ -145,7 +145,10 @@ pub fn survives_in_redis(plan: &Plan<'_>, item: Item) -> bool {
     // Redis keeps an expired value through its stale window.
     let delay = (delay - rules.stale_for.as_secs()).max(0.0);
     let cycle = rules.ttl.as_secs() + 1.0 / (copies.reads * copies.instances);
-    rules.parts.local_expiry == LocalExpiry::Remaining || uniform(&mut copies.rng) * (cycle + delay) < cycle
+    let is_on_a_timer = rules.parts.refresh_every.and(plan.round.done_with(item)).is_some();
+    is_on_a_timer
+        || rules.parts.local_expiry == LocalExpiry::Remaining
+        || uniform(&mut copies.rng) * (cycle + delay) < cycle
 }
 
 /// How long a key that nobody reads stays in an instance's cache, by Che's approximation.
