@@ -31,22 +31,25 @@ pub struct Probe {
 
 impl Probe {
     /// Whether the limits are met. Only the value that a strategy [holds](Breakpoint::holds) to is sure to have had
-    /// the whole of [`check`](super::check). For others, this says that no failure was seen.
+    /// the whole of [`check`](super::check). For others, this says that no failure was seen, and that `check`
+    /// could afford a pass.
     pub fn passed(&self) -> bool {
         if self.look == Look::AsCheckDoes {
             self.trial.verdict.passed()
         } else {
-            !self.trial.verdict.failed()
+            !self.trial.verdict.failed() && !self.trial.is_out_of_reach
         }
     }
 
+    /// Whether no seed gives a pass.
     fn surely_fails(&self) -> bool {
         let verdict = &self.trial.verdict;
-        verdict.failed()
-            && (verdict.collapses() > 0
-                || f64::from(verdict.runs - verdict.kept) >= SURE_TO_FAIL.min(verdict.runs.max(1).into())
-                || verdict.long_run.as_ref().is_some_and(|it| it.per_horizon.low >= SURE_TO_FAIL)
-                || verdict.findings.iter().any(|it| it.budget_share.is_some_and(|share| share.low > 1.0)))
+        self.trial.is_out_of_reach
+            || verdict.failed()
+                && (verdict.collapses() > 0
+                    || f64::from(verdict.runs - verdict.kept) >= SURE_TO_FAIL.min(verdict.runs.max(1).into())
+                    || verdict.long_run.as_ref().is_some_and(|it| it.per_horizon.low >= SURE_TO_FAIL)
+                    || verdict.findings.iter().any(|it| it.budget_share.is_some_and(|share| share.low > 1.0)))
     }
 }
 

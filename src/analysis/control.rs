@@ -17,7 +17,7 @@ const RUNS_FOR_AN_ESTIMATE: u64 = 100;
 /// let control = Control::new();
 /// control.cancel_after(std::time::Duration::from_secs(600));
 /// run_with(&stampede_sim::Scenario::flash_sale(), 1..=1, &control)?;
-/// assert_eq!(control.progress().done, 7);
+/// assert_eq!(control.progress().share, Some(1.0));
 /// # Ok::<(), stampede_sim::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]

@@ -6,7 +6,7 @@ use stampede_sim::Metric::{self, *};
 use stampede_sim::analysis::sweep::Vary;
 use stampede_sim::analysis::{Control, Decision, Part, Verdict, breakpoint_with, check_with};
 use stampede_sim::report::Report;
-use stampede_sim::{Override, Preset, Scenario, check, days, hours, mins, ms, secs, simulate, tune};
+use stampede_sim::{Override, Preset, Scenario, Start, check, days, hours, mins, ms, secs, simulate, tune};
 
 /// A file of `tests/data/verdicts` with these changes. A file with no strategy of its own gets `naive`.
 fn on_five_seeds(case: &str, changes: &[&str]) -> impl Iterator<Item = Scenario> {
@@ -169,9 +169,13 @@ fn work_that_runs_out_or_is_cancelled_decides_nothing() {
     let starved = check(&guarded.clone().with(|scenario| scenario.effort = 1e-3).build().unwrap()).unwrap();
     assert!(starved.decision() == Decision::Undecided && !starved.passed() && starved.is_undecided());
     let shown = starved.verdicts[0].long_run.as_ref().unwrap().shown();
+    assert!((mins(10)..days(1)).contains(&shown));
+    let advice = &starved.summary().verdict[1];
+    let effort = advice.split_once("To go on, set `effort = ").unwrap().1.split('`').next().unwrap();
+    let effort: f64 = effort.parse().unwrap();
     assert!(
-        (mins(10)..days(1)).contains(&shown)
-            && starved.summary().verdict[1].contains("To go on, set `effort = 0.004`")
+        effort < 1.0
+            && check(&guarded.clone().with(|it| it.effort = effort).build().unwrap()).unwrap().passed()
     );
 
     let control = Control::new();
@@ -235,4 +239,30 @@ fn a_key_on_a_timer_is_in_redis_when_a_piece_begins() {
                 db = { query = '60ms', cores = 4, pool = 2 }\nlimits.worst_p99_ms = 20
                 strategy = [{ preset = 'precompute', local_ttl = '7m' }]";
     assert_eq!(verdict(&Scenario::from_toml(text).unwrap()).long_run.unwrap().breaches, 0);
+}
+
+#[test]
+fn the_rate_of_an_event_on_a_fixed_schedule_has_a_narrow_interval() {
+    let scenario =
+        flushed("'6h'", "max_ms = 100").changed(&overrides(["horizon=1d", "cache.ttl=1d"])).unwrap();
+    let rate = verdict(&scenario).long_run.unwrap().per_horizon;
+    // Twelve breaches in three days have Poisson bounds of 2.3 and 6.5 a day.
+    assert!(rate.estimate == 4.0 && rate.low > 2.0 && rate.high < 7.0, "{rate:?}");
+}
+
+#[test]
+fn a_failure_that_shows_only_after_a_story_is_counted_in_every_run() {
+    let late = hot_key().ttl(days(30)).start(Start::Warm).strategy(Preset::Naive).limit(WorstP99Ms, ms(100));
+    let check = check(&late.build().unwrap()).unwrap();
+    assert!(check.verdicts[0].runs > 1 && check.verdicts[0].kept == 0);
+    assert!(check.summary().verdict.concat().contains("after 30 days"));
+}
+
+#[test]
+fn a_pass_says_so_if_nothing_expired() {
+    let says = |ttl| {
+        let scenario = hot_key().ttl(ttl).strategy(Preset::Mutex).limit(WorstP99Ms, secs(1));
+        check(&scenario.build().unwrap()).unwrap().summary().verdict.concat().contains("nothing expired")
+    };
+    assert_eq!([days(365), mins(1)].map(says), [true, false]);
 }

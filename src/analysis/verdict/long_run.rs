@@ -130,7 +130,9 @@ impl<'a> LongRunner<'a> {
             let batch = self.next_batch();
             let is_complete = batch.is_empty();
             let is_cut_short = self.run(batch, trial)?;
-            let is_spent = self.work >= self.effort.work || self.is_out_of_reach();
+            // A search takes anything but a pass for a no, so it need not see how far the work would go.
+            let is_deciding = !self.effort.is_screening && self.effort.after_failure == 0.0;
+            let is_spent = self.work >= self.effort.work || (is_deciding && self.is_out_of_reach());
             let is_out_of_work = is_cut_short || (is_spent && self.long.pieces > 1);
             let reckoning = self.reckoning();
             let (rate, budgets) = (reckoning.per_horizon(), reckoning.budgets());
@@ -170,12 +172,16 @@ impl<'a> LongRunner<'a> {
         }
     }
 
-    /// Whether a search, which takes anything but a pass for a no, can tell already that a pass costs too much.
+    /// Whether it is plain already that a pass would cost far more than a verdict may. The less of the system has
+    /// been seen, the wider the margin.
     fn is_out_of_reach(&self) -> bool {
-        let Effort { work, after_failure, is_screening, .. } = self.effort;
-        let knows_its_pace = self.versions.len() == 1 && self.of_version.0 > work / 200.0;
-        let for_a_pass = self.pace() * self.round.as_secs() * FIRST_ROUNDS;
-        !is_screening && after_failure == 0.0 && knows_its_pace && for_a_pass > work * 4.0
+        let margin = 4.0 * (self.effort.scale / 200.0 / self.of_version.0).max(1.0);
+        self.versions.len() == 1 && self.cost_of_a_pass() > margin
+    }
+
+    /// With the version in use, as a share of a verdict's work.
+    fn cost_of_a_pass(&self) -> f64 {
+        self.pace() * self.round.as_secs() * FIRST_ROUNDS / self.effort.scale
     }
 
     /// With more than these, it could not pass in the time that it is given.
@@ -194,7 +200,8 @@ impl<'a> LongRunner<'a> {
         self.rounds += rounds;
         let start = self.opened.end;
         let end = self.calendar.cut(self.opened.start + self.round.scaled(self.rounds)).max(start);
-        let lanes = (end - start).steps_of(self.calendar.memory * 10).clamp(1, LANES);
+        // It takes a few pieces to tell how they differ.
+        let lanes = (end - start).steps_of(self.calendar.memory * 10).clamp(2 * rounds as i64, LANES);
         let edge = |lane: i64| match lane {
             0 => start,
             _ => self
@@ -225,7 +232,7 @@ impl<'a> LongRunner<'a> {
             let share = if self.versions[0].is_full { FOR_A_FULL_RUN } else { FOR_A_LIGHTER_RUN };
             let is_young =
                 self.of_version.0 > 0.0 && self.of_version.0 < FOR_A_PIECE * self.effort.scale / 2.0;
-            if is_young || self.pace() * self.round.as_secs() * FIRST_ROUNDS <= share * self.effort.scale {
+            if is_young || self.cost_of_a_pass() <= share {
                 return;
             }
             if self.versions.pop_front().is_some_and(|version| version.is_full) {
@@ -378,7 +385,9 @@ impl<'a> LongRunner<'a> {
             per_horizon,
             causes: reckoning.causes(),
             per_second: reckoning.per_second(),
+            cost_of_a_pass: self.cost_of_a_pass(),
         });
+        trial.is_out_of_reach = decision == Decision::Undecided && self.is_out_of_reach();
         (trial.work, trial.pace) = (trial.work + self.work, trial.pace.max(self.full_pace));
     }
 }

@@ -61,6 +61,8 @@ pub struct LongRun {
     pub causes: Vec<Cause>,
     /// The figures that are counts, such as [`Metric::DbQueries`], for an average second.
     pub per_second: Figures,
+    /// The work of three clean horizons, as a multiple of what the scenario's `effort` allows.
+    pub(crate) cost_of_a_pass: f64,
 }
 
 /// The incidents that had one cause. Where events were sampled, the numbers are scaled up to all of them.

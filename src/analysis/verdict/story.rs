@@ -92,6 +92,8 @@ pub(super) fn tell(
         let most = if allowed > 0 { own.runs } else { telling.least_runs.max(telling.most_runs) };
         let is_affordable = || full_pace(&telling.scenario) * telling.scenario.duration.as_secs() < share;
         let (most, mut runs, mut broken) = (if least > 0 || is_affordable() { most } else { 0 }, 0, 0);
+        // Once a failure has shown only in the aftermath, each run is followed, so that the count of failures is fair.
+        let mut fails_late = false;
         loop {
             let is_wanted = match has_failed {
                 true => {
@@ -124,7 +126,7 @@ pub(super) fn tell(
                     || first.queued_since.is_some_and(|at| end - at >= STANDING_QUEUE);
                 let is_settled = first.stopped_at.is_some()
                     || (allowed == 0 && first.incidents.iter().any(|it| it.is_breach()));
-                let is_followed = !is_settled && (is_open || (number == 1 && least > 0));
+                let is_followed = !is_settled && (is_open || fails_late || (number == 1 && least > 0));
                 let left = if effort.is_screening { share } else { left };
                 Ok((first, is_followed.then(|| run(&longer, number, Watch::Nothing, left)).transpose()?))
             };
@@ -139,6 +141,7 @@ pub(super) fn tell(
                     told.into_iter().filter_map(|(scenario, run)| Some((scenario, run?))).collect();
                 let is_cut_short = told.iter().any(|(_, run)| run.stopped_at.is_some());
                 let is_kept = trial.add_story(&told);
+                fails_late |= !is_kept && followed.is_some();
                 (runs, broken) = (runs + 1, broken + u32::from(!is_kept));
                 has_failed |= broken > allowed || trial.verdict.collapses() > 0;
                 if is_needed && is_cut_short && !has_failed && !effort.is_screening {

@@ -18,6 +18,8 @@ pub struct Trial {
     /// What they cost, and about what one second of the whole system costs.
     pub(in crate::analysis) work: f64,
     pub(in crate::analysis) pace: f64,
+    /// Whether a pass would cost far more work than a verdict may do.
+    pub(in crate::analysis) is_out_of_reach: bool,
     /// For each limit that holds on average, the most bad requests in one incident.
     worst_incidents: Vec<f64>,
 }
@@ -42,6 +44,7 @@ impl Trial {
             worst: Run::default(),
             work: 0.0,
             pace: 0.0,
+            is_out_of_reach: false,
             worst_incidents,
         }
     }

@@ -61,6 +61,9 @@ impl LongRun {
     pub(crate) fn evidence(&self) -> String {
         let simulated = length(self.looked).replacen(' ', " simulated ", 1);
         match self.breaches {
+            0 if self.per_second[Metric::DbQueries] == 0.0 => {
+                format!("No breach in {simulated}, but nothing expired in that time either.")
+            }
             0 => format!("No breach in {simulated}."),
             _ if self.in_full < self.looked => format!("Breaks {}, going by {simulated}.", self.how_often()),
             1 => format!("Breaks {}, going by 1 breach in {simulated}.", self.how_often()),
@@ -112,7 +115,10 @@ impl Finding {
             false => format!(" of `{class}`"),
         });
         let in_runs = format!("{} of {}", number(self.broken_runs.into()), count(verdict.runs, "run"));
-        let at = self.moment.map(|at| format!("{} s", at.as_ms().round() / 1000.0));
+        let moment = |at: Time| match at < hours(2) {
+            true => format!("at {} s", at.as_ms().round() / 1000.0),
+            false => format!("after {}", length(at)),
+        };
         match self.budget_share {
             _ if metric == Metric::Collapsed && self.broken_runs > 0 => {
                 format!("the system collapsed in {in_runs}")
@@ -121,7 +127,7 @@ impl Finding {
                 "the system collapsed, or was still in breach after ten minutes".into()
             }
             _ if self.broken_runs > 0 => {
-                let when = at.map_or("over the whole run".into(), |at| format!("at {at}"));
+                let when = self.moment.map_or("over the whole run".into(), moment);
                 format!("{metric}{whose} reached {worst} {when}; the limit of {limit} is broken in {in_runs}")
             }
             Some(share) if self.limit > 0.0 => format!(
@@ -175,11 +181,11 @@ impl Verdict {
                 .long_run
                 .as_ref()
                 .filter(|it| it.decision == Decision::Undecided && it.per_horizon.high > 1.0);
-            let shown = shown.map(|it| {
+            sentences.extend(shown.map(|it| {
                 format!("That shows a horizon of {}, short of {}.", length(it.shown()), length(own.horizon))
-            });
-            sentences.extend(shown);
-            sentences.push(format!("To go on, set `effort = {}`, or a shorter `horizon`.", own.effort * 4.0));
+            }));
+            let effort = own.effort * shown.map_or(0.0, |it| 1.5 * it.cost_of_a_pass).max(4.0);
+            sentences.push(format!("To go on, set `effort = {}`, or a shorter `horizon`.", roughly(effort)));
         }
         sentences.join(" ")
     }
