@@ -19,6 +19,7 @@ const WORK_OF_A_START: f64 = 2000.0;
 const WORK_OF_A_HOT_KEY: f64 = 4.0;
 const WORK_OF_A_QUERY: f64 = 8.0;
 const WORK_OF_A_DRAWN_READ: f64 = 0.5;
+const WORK_OF_A_READ_IN_A_LIMITED_REDIS: f64 = 4.0;
 const WORK_OF_A_READ_IN_AN_INSTANCE: f64 = 15.0;
 const WORK_OF_A_WINDOW_FOR_EACH_KIND: f64 = 3.0;
 
@@ -71,7 +72,11 @@ impl<'a> Supervisor<'a> {
             plan.classes.iter().map(|it| f64::from(it.hot_keys) * f64::from(copies(it.is_local()))).sum();
         let longest_page = plan.requests.iter().map(|request| request.classes().count()).max().unwrap_or(1);
         let is_local = plan.classes.iter().any(|class| class.is_local());
-        let of_a_read = if is_local { WORK_OF_A_READ_IN_AN_INSTANCE } else { WORK_OF_A_DRAWN_READ };
+        let of_a_read = match plan.max_keys {
+            _ if is_local => WORK_OF_A_READ_IN_AN_INSTANCE,
+            Some(_) => WORK_OF_A_READ_IN_A_LIMITED_REDIS,
+            None => WORK_OF_A_DRAWN_READ,
+        };
         WORK_OF_A_START
             + WORK_OF_A_HOT_KEY * hot_keys
             + of_a_read * (model.arrivals() * longest_page as u64) as f64

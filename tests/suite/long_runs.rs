@@ -266,3 +266,17 @@ fn a_pass_says_so_if_nothing_expired() {
     };
     assert_eq!([days(365), mins(1)].map(says), [true, false]);
 }
+
+/// Its one key is written three times a second. A query is slower than 770 ms once in 100,000 times, so 2.6 times a day.
+#[test]
+fn a_key_that_reloads_all_the_time_is_followed_for_longer_than_the_sample() {
+    let text = "duration = '1m'\neffort = 0.3\ntraffic = { rps = 20, write_rps = 3 }\ncache.ttl = '1h'\napp.instances = 1
+        db = { query = { p50 = '2ms', p99 = '51.5ms' }, cores = 64, pool = 100 }\nlimits.max_ms = 770
+        class = [{ name = 'tail', rps = 2000, keys = 100000, ttl = '1m', query = '1ms' }]\nstrategy = [{ preset = 'singleflight' }]";
+    let long_run = verdict(&Scenario::from_toml(text).unwrap()).long_run.unwrap();
+    let a_day = long_run.per_horizon;
+    assert!(
+        long_run.decision == Decision::Fail && a_day.low / 30.0 < 2.6 && 2.0 < a_day.high / 30.0,
+        "{long_run:?}"
+    );
+}

@@ -10,8 +10,8 @@ use crate::scenario::{Arrivals, Curve, EventKind, Piece, Scenario, Tail};
 use crate::strategy::Early;
 use crate::traffic::Point;
 
-/// The reloads a second that each class may have, version by version. The hottest key stays in any case, unless it
-/// reloads more often than the first of these.
+/// The reloads a second that each class may have, version by version. The hottest key stays in any case. But if it
+/// reloads more often than the first of these it is a busy key, which stays only while there is work to spare.
 const RELOADS_PER_SECOND: [f64; 6] = [2.0, 1.0, 0.4, 0.1, 0.02, 0.0];
 /// Each piece has to set its keys up, however seldom they reload.
 const MOST_KEYS: u32 = 1 << 14;
@@ -27,6 +27,7 @@ pub(super) struct Version {
     /// For each class, how many of its keys stay, unless all do.
     pub kept_keys: Vec<Option<u32>>,
     pub is_full: bool,
+    pub has_busy_keys: bool,
     has_events: bool,
     /// About the work of one simulated second.
     pub pace: f64,
@@ -40,14 +41,17 @@ pub(super) fn versions(own: &Scenario, classes: &[Profile<'_>]) -> Vec<Version> 
         own.traffic.is_poisson() && !own.every_request && work.all(|it| matches!(it, Delay::Constant(_)));
     let drawn = if is_skipped { 0.0 } else { own.mean_rps() * WORK_OF_A_FOLLOWER };
     let pace = classes.iter().map(whole).sum::<f64>();
+    let kept_keys = vec![None; classes.len()];
     let mut versions = vec![Version {
-        kept_keys: vec![None; classes.len()],
+        kept_keys,
         is_full: true,
+        has_busy_keys: false,
         has_events: true,
         pace: pace + drawn,
     }];
-    for reloads in RELOADS_PER_SECOND {
-        let kept_keys: Vec<_> = classes.iter().map(|class| keys_within(own, class, reloads)).collect();
+    let version = |reloads, has_busy_keys| {
+        let kept_keys: Vec<_> =
+            classes.iter().map(|class| keys_within(own, class, reloads, has_busy_keys)).collect();
         let work = |(class, kept): (&Profile<'_>, &Option<u32>)| match kept {
             Some(kept) => class
                 .popularity
@@ -58,10 +62,17 @@ pub(super) fn versions(own: &Scenario, classes: &[Profile<'_>]) -> Vec<Version> 
             None => whole(class),
         };
         let pace = classes.iter().zip(&kept_keys).map(work).sum();
+        Version { kept_keys, is_full: false, has_busy_keys, has_events: true, pace }
+    };
+    for lighter in RELOADS_PER_SECOND.map(|reloads| version(reloads, false)) {
         // It is no use to give up keys while the hottest one makes most of the work.
-        if pace < 0.9 * versions[versions.len() - 1].pace {
-            versions.push(Version { kept_keys, is_full: false, has_events: true, pace });
+        if lighter.pace < 0.9 * versions[versions.len() - 1].pace {
+            versions.push(lighter);
         }
+    }
+    let [busy, calm] = [true, false].map(|has_busy_keys| version(RELOADS_PER_SECOND[2], has_busy_keys));
+    if busy.kept_keys != calm.kept_keys && versions.len() > 1 {
+        versions.insert(1, busy);
     }
     if own.events.iter().any(|event| event.every.is_some()) {
         versions.push(Version { is_full: false, has_events: false, ..versions[versions.len() - 1].clone() });
@@ -93,8 +104,9 @@ fn work_of_key(own: &Scenario, class: &Profile<'_>, share: f64) -> f64 {
 }
 
 /// A power of two, since the sample counts loads by those. `None` if the whole class is within these `reloads`.
-fn keys_within(own: &Scenario, class: &Profile<'_>, reloads: f64) -> Option<u32> {
-    let (mut sum, most) = (0.0, RELOADS_PER_SECOND[0]);
+fn keys_within(own: &Scenario, class: &Profile<'_>, reloads: f64, may_be_busy: bool) -> Option<u32> {
+    let most = if may_be_busy && class.ttl.is_some() { f64::INFINITY } else { RELOADS_PER_SECOND[0] };
+    let mut sum = 0.0;
     let shares = class.popularity.shares().take(MOST_KEYS as usize);
     let fitting = shares.take_while(|share| {
         let (loads, copies) = reloads_of(own, class, *share);

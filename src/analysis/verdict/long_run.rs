@@ -41,9 +41,10 @@ const LANES: i64 = 13;
 const LARGEST_BATCH: u32 = 8;
 const SHORTEST_PIECE: Time = secs(10);
 
-// Shares of the work that a verdict may do. The first four are for the first three rounds.
+// Shares of the work that a verdict may do. The first five are for the first three rounds.
 const FOR_A_FULL_RUN: f64 = 0.25;
 const FOR_A_LIGHTER_RUN: f64 = 0.1;
+const FOR_BUSY_KEYS: f64 = 0.08;
 const FOR_SAMPLING_CALM: f64 = 0.06;
 const FOR_SAMPLING_EVENTS: f64 = 0.1;
 const FOR_THE_FIRST_PIECE: f64 = 1e-4;
@@ -72,6 +73,8 @@ pub(super) struct LongRunner<'a> {
     opened: Range<Time>,
     lanes: VecDeque<Range<Time>>,
     long: Ledger,
+    /// What `long` held when the busy keys were given up. It is a sample of the rest of the time.
+    with_busy_keys: Option<Ledger>,
     sample: Option<Sample>,
     full_pace: f64,
     in_full: Time,
@@ -108,6 +111,7 @@ impl<'a> LongRunner<'a> {
             opened: origin..origin,
             lanes: VecDeque::new(),
             long: Ledger::default(),
+            with_busy_keys: None,
             sample: None,
             in_full: Time::ZERO,
             pieces: 0,
@@ -230,10 +234,14 @@ impl<'a> LongRunner<'a> {
     fn lighten(&mut self) {
         while self.versions.len() > 1 {
             let share = if self.versions[0].is_full { FOR_A_FULL_RUN } else { FOR_A_LIGHTER_RUN };
-            let is_young =
-                self.of_version.0 > 0.0 && self.of_version.0 < FOR_A_PIECE * self.effort.scale / 2.0;
+            let trial_period = if self.versions[0].has_busy_keys { FOR_BUSY_KEYS } else { FOR_A_PIECE / 2.0 };
+            let is_young = (self.of_version.0 > 0.0 || self.versions[0].has_busy_keys)
+                && self.of_version.0 < trial_period * self.effort.scale;
             if is_young || self.cost_of_a_pass() <= share {
                 return;
+            }
+            if self.versions[0].has_busy_keys {
+                self.with_busy_keys = Some(self.long.clone());
             }
             if self.versions.pop_front().is_some_and(|version| version.is_full) {
                 let (mut sample, work) = (Sample::default(), FOR_A_PIECE * self.effort.scale);
@@ -348,6 +356,11 @@ impl<'a> LongRunner<'a> {
         let (mut account, seconds) =
             (Account::default(), self.long.time.max(self.in_full).max(Time::TICK).as_secs());
         self.long.scale_into(&mut account, seconds, 0.0);
+        if let Some(ledger) = &self.with_busy_keys {
+            let mut sampled = Account::default();
+            ledger.scale_into(&mut sampled, seconds, 0.0);
+            account = account.overruled_by(sampled);
+        }
         let account = self.sample.iter().fold(account, |account, sample| {
             account.overruled_by(sample.account(seconds, self.calendar.is_random()))
         });
@@ -380,6 +393,7 @@ impl<'a> LongRunner<'a> {
             looked: Time::from_secs(reckoning.seconds),
             in_full: self.in_full,
             keys_throughout: version.has_tails().then(|| kept_keys.sum()),
+            with_busy_keys: self.with_busy_keys.as_ref().map(|ledger| ledger.time),
             events_in_full: self.sample.as_ref().map(Sample::events_seen).filter(|(_, all)| *all > 0),
             breaches: self.sampled().chain([&self.long]).map(|ledger| ledger.breaches).sum(),
             per_horizon,

@@ -51,6 +51,8 @@ pub struct LongRun {
     pub in_full: Time,
     /// If long tails were left out for the rest of the time: how many keys were not.
     pub keys_throughout: Option<u32>,
+    /// If some keys reload too often to be simulated for all that time: for how long the hottest of each class was.
+    pub with_busy_keys: Option<Time>,
     /// If events were sampled: how many stretches with events were simulated in full, and how many there were.
     pub events_in_full: Option<(u32, u32)>,
     /// How many breaches were seen. One lasts from when a limit is broken until the system has recovered.

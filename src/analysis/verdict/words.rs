@@ -82,15 +82,17 @@ impl LongRun {
             format!(", in {} of the {} with events", number(seen.into()), count(all, "period"))
         });
         let keys = match self.keys_throughout {
-            None => String::new(),
-            Some(0) => " Its keys reload too often for any to be simulated for longer.".into(),
+            None | Some(0) => String::new(),
             Some(1) => " For the rest, its hottest key ran beside a steady load from the others.".into(),
             Some(keys) => format!(
                 " For the rest, its {} hottest keys ran beside a steady load from the others.",
                 number(keys.into())
             ),
         };
-        (self.in_full < self.looked).then(|| format!("{whole}{events}.{keys}"))
+        let busy = self.with_busy_keys.map_or(String::new(), |time| {
+            format!(" Keys that reload several times a second ran for only {}.", length(time))
+        });
+        (self.in_full < self.looked).then(|| format!("{whole}{events}.{keys}{busy}"))
     }
 }
 
