@@ -165,7 +165,7 @@ fn a_count_holds_in_any_stretch_of_the_duration() {
 
 #[test]
 fn work_that_runs_out_or_is_cancelled_decides_nothing() {
-    let guarded = hot_key().strategy(Preset::Singleflight).limit(WorstP99Ms, ms(500)).horizon(days(30));
+    let guarded = hot_key().strategy(Preset::Singleflight).limit(WorstP99Ms, ms(500)).horizon(days(1));
     let starved = check(&guarded.clone().with(|scenario| scenario.effort = 1e-3).build().unwrap()).unwrap();
     assert!(starved.decision() == Decision::Undecided && !starved.passed() && starved.is_undecided());
     let shown = starved.verdicts[0].long_run.as_ref().unwrap().shown();
