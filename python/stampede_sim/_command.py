@@ -4,6 +4,7 @@ import csv
 import functools
 import json
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterable
@@ -16,6 +17,8 @@ from ._errors import StampedeError
 from ._progress import Listener, Progress
 
 PASSED, FAILED, BAD_INPUT, UNDECIDED = range(4)
+# The arguments that are not named as their options are.
+ARGUMENTS = {"strategy": "strategies", "trouble": "troubles", "metric": "metrics"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Outcome:
     status: int
     json: dict[str, Any]
     files: dict[str, str]
+    is_on_disk: bool
     warnings: list[str]
 
 
@@ -72,7 +76,8 @@ def perform(
             raise RuntimeError(f"stampede {verb} ended with status {status}\n{other_text}")
         warnings = [note.removeprefix("note: ") for note in notes if note.startswith("note: ")]
         warnings += other_text.splitlines()
-        return Outcome(verb, status, json.loads(printed.read_bytes()), _read_files(folder, verb), warnings)
+        files = _read_files(folder, verb)
+        return Outcome(verb, status, json.loads(printed.read_bytes()), files, out is not None, warnings)
 
 
 def _follow(lines: Iterable[bytes], listener: Listener) -> tuple[list[str], dict[str, str], str]:
@@ -93,12 +98,17 @@ def _follow(lines: Iterable[bytes], listener: Listener) -> tuple[list[str], dict
 
 
 def _refusal(fields: dict[str, str], other_text: str, is_piped: bool) -> StampedeError:
-    if not fields:
-        # A bad option is refused in plain text, whose later paragraphs are about the command line.
-        return StampedeError(other_text.split("\n\n")[0].removeprefix("error: "))
     # A line number would point into a file that the caller has never seen.
-    key = fields["key"]
-    return StampedeError(f"{key}: {fields['cause']}" if is_piped and key else fields["error"], key)
+    if key := fields.get("key"):
+        return StampedeError(f"{key}: {fields['cause']}" if is_piped else fields["error"], key)
+    # An option may be refused in plain text, whose later paragraphs are about the command line.
+    message = fields.get("error") or other_text.split("\n\n")[0].removeprefix("error: ")
+    about = re.fullmatch(r"(?:invalid value '(.*?)' for ')?--([a-z-]+)(?: <.*?')?: (.*)", message, re.DOTALL)
+    if not about:
+        return StampedeError(message)
+    value, option, cause = about.groups()
+    key = value.split("=")[0] if value and option in ("set", "vary") else ARGUMENTS.get(option, option)
+    return StampedeError(f"{key}: {cause.removeprefix(f'{key}: ')}", key)
 
 
 def _read_files(folder: Path, verb: str) -> dict[str, str]:

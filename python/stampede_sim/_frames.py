@@ -2,7 +2,6 @@
 
 import io
 import math
-from typing import Any
 
 try:
     import pandas as pd
@@ -23,16 +22,24 @@ def frame(text: str, axes: list[str]) -> pd.DataFrame:
         table[name] = table[name].str.replace(r"^'(?=\s*[=+@-])", "", regex=True)
     for axis in table.columns.intersection(axes):
         if table[axis].dtype.kind not in "iufb":
-            table[axis] = _as_numbers(table, axis)
+            _make_numeric(table, axis)
     return table
 
 
-def _as_numbers(table: pd.DataFrame, axis: str) -> "pd.Series[Any]":
-    """An axis as numbers, if they all have one unit. `none` lifts a limit, so it counts as infinity."""
+def _make_numeric(table: pd.DataFrame, axis: str) -> None:
+    """Turns an axis into numbers, if one unit holds all its values. `none` lifts a limit, so it is infinity.
+
+    Otherwise 0.2 could be 200 ms or 20%, so the axis stays text, beside a column of numbers for each unit.
+    """
+    plain = pd.to_numeric(table[axis], errors="coerce")
     is_none = table[axis].str.lower() == "none"
     # The file has a further column for an axis's times, in seconds, and one for its shares.
-    further = [table[name] for name in (f"{axis}_s", f"{axis}_share") if name in table]
-    for numbers in [*further, pd.to_numeric(table[axis], errors="coerce")]:
-        if numbers.notna().any() and (numbers.notna() | is_none).all():
-            return numbers.fillna(math.inf)
-    return table[axis]
+    seconds, shares = (table.get(f"{axis}_{unit}", plain * math.nan) for unit in ("s", "share"))
+    # A plain number is a share too, and zero is zero in any unit.
+    numbers = shares.fillna(plain)
+    for unit in (numbers.mask(seconds == 0, 0.0), seconds.mask(numbers == 0, 0.0)):
+        if table.empty or (unit.notna().any() and (unit.notna() | is_none).all()):
+            table[axis] = unit.fillna(math.inf)
+            return
+    if plain.notna().any():
+        table[f"{axis}_number"] = plain

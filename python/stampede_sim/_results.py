@@ -2,6 +2,7 @@
 
 import base64
 import html
+import re
 import tomllib
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -20,7 +21,7 @@ class Result:
     """The tables, charts and sentences of one command, held in memory."""
 
     message: str
-    """What the command line prints."""
+    """What the command line prints. If that names a file which was not kept, a last line says so."""
     json: dict[str, Any]
     """What it prints with `--json`."""
     files: dict[str, str]
@@ -28,7 +29,7 @@ class Result:
 
     def __init__(self, outcome: Outcome) -> None:
         self._outcome = outcome
-        self.message = outcome.json["message"].rstrip()
+        self.message = outcome.json["message"].rstrip() + _about_files(outcome)
         self.json = outcome.json
         self.files = outcome.files
 
@@ -44,7 +45,7 @@ class Result:
     @cached_property
     def runs(self) -> "DataFrame":
         """The figures of each strategy and run."""
-        return self.table("runs")
+        return self.table("drill-runs" if self._outcome.verb == "drill" else "runs")
 
     @cached_property
     def summary(self) -> "DataFrame":
@@ -75,6 +76,18 @@ class Result:
         ]
         style = "font-family: monospace; white-space: pre-wrap; word-break: normal"
         return f'<pre style="{style}">{html.escape(self.message)}</pre>' + "".join(images)
+
+
+def _about_files(outcome: Outcome) -> str:
+    """A line about the files that the message names, unless they are on disk."""
+    words = re.findall(r"[\w-]+\.\w+", outcome.json["message"])
+    names = [name for name in outcome.files if name in words]
+    if outcome.is_on_disk or not names:
+        return ""
+    return (
+        f'\nNot saved: {", ".join(names)}. To get the files, call {outcome.verb}() again with out="folder". '
+        "Their text is also in `.files`."
+    )
 
 
 def _title(svg: str) -> str:

@@ -65,7 +65,7 @@ def drill(scenario: Scenario, *, troubles: Names | None = None, **options: Unpac
     """Passes if every strategy keeps the limits through `troubles`, which by default are all there are."""
     words = _flags(trouble=troubles)
     if troubles is not None and not words:
-        raise StampedeError("troubles is empty; leave it out to drill them all")
+        raise StampedeError("troubles is empty; leave it out to drill them all", "troubles")
     return Verdict(_simulate("drill", scenario, words, options))
 
 

@@ -86,6 +86,28 @@ def test_a_bad_argument_is_the_same_error(
         call(shop)
 
 
+@pytest.mark.parametrize(
+    ("call", "key"),
+    [
+        (lambda shop: stampede.run(shop, strategies="mutx"), "strategies"),
+        (lambda shop: stampede.run(shop, threads=0), "threads"),
+        (lambda shop: stampede.drill(shop, troubles="flsh"), "troubles"),
+        (lambda shop: stampede.tune(shop, library="rials"), "library"),
+        (lambda shop: stampede.tune(shop, budget="soon"), "budget"),
+        (lambda shop: stampede.sweep(shop, {"db.pool": [1]}, metrics="p98"), "metrics"),
+        (lambda shop: stampede.sweep(shop, {"db.pool": []}), "db.pool"),
+        (lambda shop: stampede.sweep(shop, {"db.pool": "1..:x"}), "db.pool"),
+    ],
+)
+def test_a_bad_argument_is_the_key(
+    shop: dict[str, Any], call: Callable[[dict[str, Any]], object], key: str
+) -> None:
+    with pytest.raises(stampede.StampedeError) as raised:
+        call(shop)
+    assert raised.value.key == key
+    assert str(raised.value).startswith(f"{key}: ") and "--" not in str(raised.value)
+
+
 def test_a_misspelt_argument_is_not_ignored(shop: dict[str, Any]) -> None:
     with pytest.raises(TypeError, match="'strategy'"):
         stampede.check(shop, strategy="mutex")  # type: ignore[call-arg]

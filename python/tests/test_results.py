@@ -71,6 +71,21 @@ def test_shares_are_numbers_unless_their_axis_has_times_too(shop: dict[str, Any]
     sweep = stampede.sweep(shop, {"strategy.stale_for": ["20s", "20%"], "strategy.jitter": ["5%", "10%"]})
     assert list(sweep.runs["strategy.jitter"].unique()) == [0.05, 0.1]
     assert list(sweep.runs["strategy.stale_for"].unique()) == ["20s", "20%"]
+    assert list(sweep.runs["strategy.stale_for_s"].dropna().unique()) == [20]
+    assert list(sweep.runs["strategy.stale_for_share"].dropna().unique()) == [0.2]
+
+
+def test_zero_is_a_number_in_any_unit(shop: dict[str, Any]) -> None:
+    sweep = stampede.sweep(shop, {"strategy.stale_for": ["0%", "20s"], "strategy.jitter": ["0s", "10%"]})
+    assert list(sweep.runs["strategy.stale_for"].unique()) == [0, 20]
+    assert list(sweep.runs["strategy.jitter"].unique()) == [0, 0.1]
+
+
+def test_a_sweep_has_incidents_for_each_point(shop: dict[str, Any]) -> None:
+    # Only the slower query breaks the limit, at each of two expiries in each of two runs.
+    incidents = stampede.sweep(shop, {"db.query": ["5ms", "205ms"]}, charts=False).incidents
+    assert incidents[["db.query", "cause", "count", "runs"]].to_numpy().tolist() == [[0.205, "expiry", 4, 2]]
+    assert stampede.sweep(shop, {"db.query": ["4ms", "5ms"]}, charts=False).incidents.empty
 
 
 def test_a_table_that_the_verb_does_not_write_is_not_taken_from_another(shop: dict[str, Any]) -> None:

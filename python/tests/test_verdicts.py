@@ -26,7 +26,10 @@ def test_a_failure_raises_the_message_of_the_command_line(shop: dict[str, Any]) 
     ).stdout
     with pytest.raises(AssertionError, match="worst_p99_ms") as raised:
         verdict.assert_passed()
-    assert str(raised.value) == printed.rstrip()
+    message, _, last = str(raised.value).rpartition("\n")
+    assert message == printed.rstrip() and "stampede run replay.toml" in message
+    assert last.startswith('Not saved: replay.toml. To get the files, call check() again with out="folder".')
+    assert stampede.check(shop, out="kept").message == message and Path("kept/replay.toml").exists()
 
 
 def test_incidents_are_numbers_by_cause(shop: dict[str, Any]) -> None:
@@ -67,6 +70,9 @@ def test_a_drill_takes_its_troubles(shop: dict[str, Any]) -> None:
     passed = drill.summary.groupby("trouble")["passed"].all().to_dict()
     assert passed == {"hot-key-expiry": True, "flush": False}
     assert not drill.passed
+    runs = drill.runs.groupby("trouble")["worst_p99_ms"]
+    assert runs.size().to_dict() == drill.summary.groupby("trouble")["runs"].first().to_dict()
+    assert runs.max()["hot-key-expiry"] < 100 < runs.min()["flush"]
 
 
 def test_a_tuned_scenario_passes_and_still_finds_its_files(shop: dict[str, Any]) -> None:

@@ -82,14 +82,22 @@ impl Check {
             (Decision::Pass, "Pass", "meets", "meet"),
         ];
         let mut sentences = vec![groups.into_iter().filter_map(group).collect::<Vec<_>>().join(" ")];
-        for (name, verdict) in self.named() {
-            sentences.extend(verdict.sentences(name, &self.scenario));
-            let last: Vec<String> =
-                verdict.cause().into_iter().chain(replay(verdict.decisive(), name)).collect();
-            sentences.extend((verdict.failed() && !last.is_empty()).then(|| last.join(" ")));
-        }
+        sentences.extend(self.evidence(replay).flat_map(|(_, lines)| lines));
         sentences.push(words::rule(&self.scenario));
         sentences
+    }
+
+    /// Each strategy's name and the sentences about it, each of which begins with that name.
+    pub(crate) fn evidence<'a>(
+        &'a self,
+        replay: &'a dyn Fn(&Finding, &str) -> Option<String>,
+    ) -> impl Iterator<Item = (String, Vec<String>)> {
+        self.named().map(move |(name, verdict)| {
+            let mut lines = verdict.sentences(name, &self.scenario);
+            let advice = verdict.cause().into_iter().chain(replay(verdict.decisive(), name));
+            lines.extend(advice.filter(|_| verdict.failed()).map(|line| format!("{name}: {line}")));
+            (name.into(), lines)
+        })
     }
 
     /// Each strategy's runs, with their verdict.

@@ -49,8 +49,10 @@ impl Drill {
     #[track_caller]
     pub fn assert_passed(&self) {
         let told = |(exercise, name, Trial { verdict, .. }): (&Exercise, &str, &Trial)| {
-            let sentences = verdict.sentences(&format!("{name} in {}", exercise.trouble), &self.scenario);
-            sentences.into_iter().chain(verdict.cause()).map(|sentence| sentence + "\n").collect::<String>()
+            let subject = format!("{name} in {}", exercise.trouble);
+            let cause = verdict.cause().map(|cause| format!("{subject}: {cause}"));
+            let sentences = verdict.sentences(&subject, &self.scenario);
+            sentences.into_iter().chain(cause).map(|sentence| sentence + "\n").collect::<String>()
         };
         let failures: String = self.cells().filter(|(.., trial)| !trial.verdict.passed()).map(told).collect();
         assert!(self.passed(), "{failures}`Finding::replay` gives the scenario that replays a run.");

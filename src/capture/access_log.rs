@@ -163,13 +163,18 @@ pub(super) fn is_address(word: &[u8]) -> bool {
     str::from_utf8(word).is_ok_and(|word| word.trim_end_matches(',').parse::<IpAddr>().is_ok())
 }
 
+/// The top-level domains in wide use, apart from those of countries. The name of a pod may have a dot too, and `prod`
+/// is a top-level domain, so the full list would not tell the two apart.
+const DOMAINS: &str = "com net org edu gov mil int info biz name pro mobi asia app dev cloud shop store online site tech xyz \
+                       blog news live club top page example internal local localhost lan corp";
+
 /// Such as `shop.example`, `localhost` or anything with a port, as Apache's `%v:%p` writes it.
 fn is_host(word: &[u8]) -> bool {
     let name = host_name(word);
     let last_label = name.rsplit(|byte| *byte == b'.').next().unwrap_or_default();
-    // A top-level domain has letters alone, unless it is in Punycode. The name of a pod mostly has digits there.
-    let is_top_level = matches!(last_label, [_, _, ..] if last_label.iter().all(u8::is_ascii_alphabetic))
-        || last_label.starts_with(b"xn--");
+    let is_top_level = matches!(last_label, [b'a'..=b'z', b'a'..=b'z'])
+        || last_label.starts_with(b"xn--")
+        || DOMAINS.split(' ').any(|domain| domain.as_bytes() == last_label);
     let has_domain = last_label.len() < name.len() && is_top_level;
     name.iter().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte))
         && (has_domain || name.len() < word.len() || *name == *b"localhost")
@@ -183,7 +188,10 @@ fn virtual_host<'a>(before_time: &'a [u8], unused: &mut Unused) -> Option<&'a [u
     words.next().filter(|identity| *identity == b"-")?;
     let word = [first, second].into_iter().find(|word| !is_address(word))?;
     if !is_host(word) {
-        unused.add(1, "word(s) beside the client's address, unlike a host name");
+        unused.add_named(
+            "word(s) beside the client's address, with no port and no common domain to make a host",
+            word,
+        );
         return None;
     }
     Some(word)

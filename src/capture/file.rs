@@ -3,7 +3,7 @@
 use super::access_log::{AccessLog, HaproxyLog, LoadBalancerLog};
 use super::gatling::GatlingLog;
 use super::graph::Graph;
-use super::head::split_head;
+use super::head::{Row, cell, is_date, names_time, split_head};
 use super::monitor::Monitor;
 use super::prefix::without_prefix;
 use super::requests::{self, filters_keys, lines_known};
@@ -94,23 +94,30 @@ impl Log {
 
 /// Takes prefixes off for every format, unless they are part of a table: its first column may be a time, or end in a bar.
 fn settle_prefixes(text: &mut Text<'_>) {
-    let prefixed: Vec<bool> =
-        text.head().iter().map(|(_, line)| without_prefix(line).len() < line.len()).collect();
-    if !prefixed.contains(&true) {
+    let prefixes =
+        Vec::from_iter(text.head().iter().map(|(_, line)| &line[..line.len() - without_prefix(line).len()]));
+    if prefixes.iter().all(|prefix| prefix.is_empty()) {
         return;
     }
-    let starts_with_time = split_head(text).is_some_and(|(_, _, times)| times.contains(&0));
+    // A prefix comes before the header too.
+    let (is_on_first_line, first) = (!prefixes[0].is_empty(), prefixes[0].trim_ascii_end());
+    let may_be_a_column = (!first.contains(&b' ') || first.ends_with(b"|"))
+        && split_head(text).is_some_and(|(_, _, times)| times.contains(&0));
     text.drops_prefixes = true;
-    // A prefix comes before the header too, and is not set off by the table's own separator.
-    let is_table = || {
-        prefixed[0]
-            && !starts_with_time
-            && split_head(text).is_some_and(|(separator, ..)| b"\t;,".contains(&separator))
+    // A time in front is the table's own, unless the rest has one too, or at least a header that names one.
+    let is_table = |(_, rows, times): (u8, Vec<Row>, Vec<usize>)| {
+        let is_timed = |row: &Row| {
+            times
+                .iter()
+                .map(|column| cell(row, *column))
+                .any(|it| is_date(it) || names_time(&String::from_utf8_lossy(it).to_lowercase()))
+        };
+        !may_be_a_column || rows.first().is_some_and(is_timed)
     };
     text.drops_prefixes = json::fields(text).is_some()
         || Log::of(text).is_some()
         || Table::w3c_fields(text).is_some()
-        || is_table();
+        || (is_on_first_line && split_head(text).is_some_and(is_table));
 }
 
 enum Kind {

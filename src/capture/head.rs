@@ -2,7 +2,7 @@
 
 use super::cells::Cells;
 use super::clock::Clock;
-use super::number::is_number;
+use super::number::{Notation, is_number};
 use super::quotes::SEPARATORS;
 use super::text::Text;
 use crate::engine::Time;
@@ -71,6 +71,12 @@ pub(super) fn has_stamp(row: &Row, candidates: &[usize]) -> bool {
 
 pub(super) fn is_stamp(cell: &[u8]) -> bool {
     is_number(cell) || Clock::default().date(cell).is_ok()
+}
+
+/// Whether it is a date, or a number as large as a Unix time.
+pub(super) fn is_date(cell: &[u8]) -> bool {
+    let is_epoch = || Notation::POINT.read(cell).is_some_and(|(number, _)| number.magnitude() >= 9);
+    if is_number(cell) { is_epoch() } else { is_stamp(cell) }
 }
 
 pub(super) fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {

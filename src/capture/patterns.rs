@@ -72,7 +72,9 @@ pub(super) fn shape(name: &[u8], out: &mut Vec<u8>) -> u32 {
 pub(super) struct Shapes {
     /// Each starts with a byte that says whether the user wants its keys.
     numbers: FxHashMap<Box<[u8]>, u32>,
-    shape_of_key: Vec<u32>,
+    /// A byte for each key. Where a shape's number does not fit, it is `u8::MAX`, and the number is in `later_shapes`.
+    shape_of_key: Vec<u8>,
+    later_shapes: Vec<u32>,
     id_of_key: Vec<u32>,
     scratch: Vec<u8>,
 }
@@ -88,9 +90,8 @@ pub(super) struct Pattern {
 pub(super) struct Grouping {
     /// The busiest first.
     pub patterns: Vec<(Pattern, Usage)>,
-    /// By a key's number, the place of its pattern and the fingerprint of its id. A lock or a copy has the id of its value.
+    /// By a key's number, the place of its pattern.
     pub pattern_of_key: Vec<u8>,
-    pub id_of_key: Vec<u32>,
 }
 
 /// How much some keys are used.
@@ -131,14 +132,28 @@ impl Shapes {
             let next = self.numbers.len() as u32;
             *self.numbers.entry(self.scratch[..].into()).or_insert(next)
         });
-        self.shape_of_key.push(number);
+        let byte = number.min(u8::MAX.into()) as u8;
+        self.shape_of_key.push(byte);
+        self.later_shapes.extend((byte == u8::MAX).then_some(number));
         self.id_of_key.push(id);
     }
 
-    /// Takes the usage of each key, in order of number.
-    pub fn group(self, of_keys: impl Iterator<Item = Usage>) -> Grouping {
+    /// The number of each key's shape, in order.
+    fn of_keys(&self) -> impl Iterator<Item = usize> {
+        let mut later = self.later_shapes.iter();
+        self.shape_of_key.iter().map(move |byte| {
+            (*byte == u8::MAX)
+                .then(|| later.next())
+                .flatten()
+                .map_or((*byte).into(), |number| *number as usize)
+        })
+    }
+
+    /// Takes the usage of each key, in order of number. Also gives the fingerprint of each key's id, which a lock or a
+    /// copy shares with its value.
+    pub fn group(self, of_keys: impl Iterator<Item = Usage>) -> (Grouping, Vec<u32>) {
         let mut usages = vec![Usage::default(); self.numbers.len()];
-        self.shape_of_key.iter().zip(of_keys).for_each(|(shape, usage)| usages[*shape as usize].add(usage));
+        self.of_keys().zip(of_keys).for_each(|(shape, usage)| usages[shape].add(usage));
         let mut found = Vec::new();
         for is_wanted in [true, false] {
             let own = self.numbers.iter().filter(|(shape, _)| shape[0] == u8::from(is_wanted));
@@ -173,8 +188,8 @@ impl Shapes {
             patterns[place].1.add(usage);
             shapes.into_iter().for_each(|shape| places[shape] = place as u8);
         }
-        let pattern_of_key = self.shape_of_key.iter().map(|shape| places[*shape as usize]).collect();
-        Grouping { patterns, pattern_of_key, id_of_key: self.id_of_key }
+        let pattern_of_key = self.of_keys().map(|shape| places[shape]).collect();
+        (Grouping { patterns, pattern_of_key }, self.id_of_key)
     }
 }
 

@@ -120,12 +120,20 @@ fn what_else(unused: &Unused, first_idle: Option<u64>, skipped: Skipped) -> Stri
     kinds.chain(idle).chain(unreadable).collect()
 }
 
+/// What is known of a key before the classes are.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Wanted,
+    Absent,
+    Excluded,
+}
+
 #[derive(Default)]
 struct Intake {
     collector: Collector,
     filter: Filter,
     /// By the number of the key.
-    places: Vec<Placed>,
+    kinds: Vec<Kind>,
     /// What else is kept of a capture of the cache itself.
     cache: Option<(Shapes, Changes)>,
     /// Rows with a count, each with its key's number. They wait until it is known how much time a row covers.
@@ -140,7 +148,7 @@ impl Intake {
         let mut name_start = 0;
         for entry in &entries.list {
             let key = self.collector.number(entry.key);
-            if key as usize == self.places.len() {
+            if key as usize == self.kinds.len() {
                 self.note_new_key(&entries.names[name_start..entry.name_end], entry.action);
             }
             name_start = entry.name_end;
@@ -155,14 +163,14 @@ impl Intake {
     }
 
     fn note_new_key(&mut self, name: &[u8], action: Action) {
-        let place = match action {
-            _ if !self.filter.takes(name) => Placed::LeftOut,
-            Action::ReadAbsent => Placed::Absent,
-            _ => Placed::InClass(0),
+        let kind = match action {
+            _ if !self.filter.takes(name) => Kind::Excluded,
+            Action::ReadAbsent => Kind::Absent,
+            _ => Kind::Wanted,
         };
-        self.places.push(place);
+        self.kinds.push(kind);
         if let Some((shapes, _)) = &mut self.cache {
-            shapes.push(name, place == Placed::InClass(0));
+            shapes.push(name, kind == Kind::Wanted);
         }
     }
 
@@ -191,17 +199,20 @@ impl Intake {
 
     fn finish(mut self, span: (Time, Time), mut origin: Origin) -> Option<Trace> {
         let span = self.spread_counts(span);
-        let Intake { mut collector, mut places, filter, cache, .. } = self;
+        let Intake { mut collector, kinds, filter, cache, .. } = self;
         collector.close();
         let is_cache = cache.is_some();
-        if let Some((shapes, changes)) = cache {
-            let class_of = changes.study(&mut collector, shapes, &filter, span, &mut origin);
-            for (key, place) in (0..).zip(&mut places).filter(|(_, place)| **place == Placed::InClass(0)) {
-                *place = class_of(key).map_or(Placed::LeftOut, Placed::InClass);
+        let class_of =
+            cache.map(|(shapes, changes)| changes.study(&mut collector, shapes, &filter, span, &mut origin));
+        let place = |key: u32| match kinds[key as usize] {
+            Kind::Wanted => {
+                class_of.as_ref().map_or(Some(0), |of| of(key)).map_or(Placed::LeftOut, Placed::InClass)
             }
-        }
+            Kind::Absent => Placed::Absent,
+            Kind::Excluded => Placed::LeftOut,
+        };
         let requests = collector.len();
-        let mut trace = collector.finish(span, |key| places[key as usize], origin)?;
+        let mut trace = collector.finish(span, place, origin)?;
         let (unread, reads) = (
             trace.all_writes - trace.writes(),
             trace.reads() + trace.absent.as_ref().map_or(0, |it| it.reads()),

@@ -4,7 +4,8 @@ use super::cells::Cells;
 use super::clock::Clock;
 use super::commands::operation;
 use super::head::{
-    Row, TIME_WORDS, cell, find_header, has_stamp, is_stamp, names_time, split, split_head, unit_of, words,
+    Row, TIME_WORDS, cell, find_header, has_stamp, is_date, is_stamp, names_time, split, split_head, unit_of,
+    words,
 };
 use super::layouts::{LAYOUTS, Layout};
 use super::number::{Notation, is_number};
@@ -151,9 +152,6 @@ impl Table {
         if self.sample.is_empty() {
             return Some(0);
         }
-        let is_epoch =
-            |cell: &[u8]| Notation::POINT.read(cell).is_some_and(|(number, _)| number.magnitude() >= 9);
-        let is_date = |cell: &[u8]| !is_number(cell) || is_epoch(cell);
         // A small number may as well be a status, a size or how long a request took.
         let reads_as_time = |column: &usize| {
             let name = self.name(*column);

@@ -45,9 +45,15 @@ impl From<f64> for Field<'_> {
     }
 }
 
-impl From<Option<f64>> for Field<'_> {
-    fn from(number: Option<f64>) -> Self {
-        number.map_or(Field::Empty, Field::Number)
+impl From<u32> for Field<'_> {
+    fn from(count: u32) -> Self {
+        Field::Count(count.into())
+    }
+}
+
+impl<'a, T: Into<Field<'a>>> From<Option<T>> for Field<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Field::Empty, Into::into)
     }
 }
 

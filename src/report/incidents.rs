@@ -11,35 +11,39 @@ use serde_json::Value;
 const COLUMNS: [&str; 8] =
     ["cause", "class", "count", "longest_s", "failed", "per_horizon", "budget_share", "runs"];
 
-/// Those of the long run have a rate, and those of a story the number of runs that they are counted over.
+pub(super) fn in_columns<'a>(fields: [Field<'a>; COLUMNS.len()]) -> Row<'a> {
+    Row::default().and(COLUMNS.into_iter().zip(fields.map(Into::into)))
+}
+
+/// A cause of a long run has a rate, and any other the number of `runs` that it is counted over.
+fn row(it: &Cause, runs: Option<u32>) -> Row<'_> {
+    in_columns([
+        it.cause.as_str().into(),
+        it.class.as_deref().into(),
+        it.count.into(),
+        it.longest.as_secs().into(),
+        it.failed.into(),
+        runs.is_none().then_some(it.per_horizon).into(),
+        it.budget_share.into(),
+        runs.into(),
+    ])
+}
+
 fn rows(verdict: &Verdict) -> impl Iterator<Item = Row<'_>> {
-    fn row(it: &Cause, runs: Option<u32>) -> Row<'_> {
-        let fields: [Field<'_>; _] = [
-            it.cause.as_str().into(),
-            it.class.as_deref().map_or(Field::Empty, Field::Text),
-            it.count.into(),
-            it.longest.as_secs().into(),
-            it.failed.into(),
-            runs.is_none().then_some(it.per_horizon).into(),
-            it.budget_share.into(),
-            runs.map_or(Field::Empty, |runs| Field::Count(runs.into())),
-        ];
-        Row::default().and(COLUMNS.into_iter().zip(fields.map(Into::into)))
-    }
     let of_long_run = verdict.long_run.iter().flat_map(|it| &it.causes).map(|it| row(it, None));
     of_long_run.chain(verdict.story_causes.iter().map(|it| row(it, Some(verdict.runs))))
 }
 
-/// A row for each verdict and cause. It begins with the fields that say what was judged, under these `columns`.
+/// A row for each verdict and cause, which begins with the subject that was judged.
 pub(super) fn write<'a>(
     folder: &Folder,
-    columns: &[&'static str],
-    verdicts: impl IntoIterator<Item = (Vec<Field<'a>>, &'a Verdict)>,
+    verdicts: impl IntoIterator<Item = (Row<'a>, &'a Verdict)>,
 ) -> Result<()> {
+    let mut verdicts = verdicts.into_iter().peekable();
     folder.write_csv("incidents.csv", |csv| {
-        csv.row(columns.iter().copied().chain(COLUMNS))?;
-        verdicts.into_iter().try_for_each(|(subject, verdict)| {
-            rows(verdict).try_for_each(|row| csv.row(subject.iter().copied().chain(row.fields())))
+        csv.row(verdicts.peek().into_iter().flat_map(|(subject, _)| subject.columns()).chain(COLUMNS))?;
+        verdicts.try_for_each(|(subject, verdict)| {
+            rows(verdict).try_for_each(|row| csv.row(subject.clone().and(row).fields()))
         })
     })
 }

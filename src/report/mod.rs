@@ -81,6 +81,8 @@ pub struct Summary {
     pub passed: Option<bool>,
     /// The answer in plain sentences, the most important first.
     pub verdict: Vec<String>,
+    /// Those of the sentences that would bury the answer, under headings. A page has them below the tables.
+    pub sections: Vec<(String, Vec<String>)>,
     /// The figures behind it.
     pub tables: Vec<Table>,
 }

@@ -31,6 +31,11 @@ impl<'a, T: Into<Field<'a>>> From<T> for Datum<'a> {
 }
 
 impl<'a> Row<'a> {
+    /// With its first value.
+    pub fn of(name: &'a str, value: impl Into<Datum<'a>>) -> Self {
+        Row::default().with(name, value)
+    }
+
     /// With one more value.
     pub fn with(mut self, name: &'a str, value: impl Into<Datum<'a>>) -> Self {
         self.0.push((name, value.into()));

@@ -29,6 +29,15 @@ pub fn figure(metric: Metric, value: f64) -> String {
 
 /// A figure without a unit of time, for where a neighbour has it.
 pub(crate) fn bare(metric: Metric, value: f64) -> String {
+    // Near 100% the rest is what matters, so two digits of that are kept. A busy CPU has no such rest.
+    if metric.is_share() && metric != Metric::PeakDbCpu && (0.99..1.0).contains(&value) {
+        let decimals = (-1.0 - (1.0 - value).log10().floor()).min(9.0) as usize;
+        return format!("{:.decimals$}", value * 100.0)
+            .trim_end_matches('0')
+            .trim_end_matches('.')
+            .to_string()
+            + "%";
+    }
     let sign = if metric.unit() == "%" { "%" } else { "" };
     format!("{}{sign}", number(value * to_shown_unit(metric)))
 }
@@ -62,6 +71,9 @@ mod tests {
         let values = [0.0, 10.0, 12.34, 99.99, 0.025, -1234.5678, 29_538.4];
         assert_eq!(values.map(number), ["0", "10", "12.3", "100", "0.025", "-1,235", "29,538"]);
         assert_eq!(figure(Metric::PeakDbCpu, 0.125), "12.5%");
+        let ratios = [0.99, 0.995, 0.9997, 0.999_996_4, 1.0].map(|ratio| figure(Metric::HitRatio, ratio));
+        assert_eq!(ratios, ["99%", "99.5%", "99.97%", "99.99964%", "100%"]);
+        assert_eq!(figure(Metric::FailedShare, 0.9997), "99.97%");
         assert_eq!(figure(Metric::Hits, 3.0), "3");
     }
 }

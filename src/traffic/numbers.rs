@@ -54,11 +54,31 @@ impl Numbers {
         index
     }
 
+    /// Grows in place, since a second table beside this one would be the peak of a large file's memory.
     #[cold]
     fn grow(&mut self) {
-        let slots = vec![Slot { name: [0; 2], number: Numbers::FREE }; (self.slots.len() / 2 * 3).max(64)];
-        let old = std::mem::replace(&mut self.slots, slots);
-        for slot in old.into_iter().filter(|slot| slot.number != Numbers::FREE) {
+        const EMPTY: Slot = Slot { name: [0; 2], number: Numbers::FREE };
+        let old = self.slots.len();
+        self.slots.reserve_exact((old / 4).max(64));
+        self.slots.resize(old + (old / 4).max(64), EMPTY);
+        // Every home moves up, so from the top down a key lands among those that have moved already. The few that
+        // would land lower, or past the end, wait until all have.
+        let mut waiting = Vec::new();
+        for index in (0..old).rev() {
+            let slot = std::mem::replace(&mut self.slots[index], EMPTY);
+            if slot.number != Numbers::FREE {
+                let home = self.home(slot.name[0]);
+                match self.slots[home..]
+                    .iter_mut()
+                    .find(|it| it.number == Numbers::FREE)
+                    .filter(|_| home >= index)
+                {
+                    Some(free) => *free = slot,
+                    None => waiting.push(slot),
+                }
+            }
+        }
+        for slot in waiting {
             let index = self.find(slot.name);
             self.slots[index] = slot;
         }
@@ -72,5 +92,26 @@ impl Numbers {
         let mut names = vec![0; self.count()];
         self.slots.iter().for_each(|slot| names[slot.number as usize] = slot.name[0]);
         names
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_keep_their_numbers_while_the_table_grows() {
+        // Some crowd at the table's two ends, where growing in place is hardest.
+        let fingerprint = |key: u32| match xxhash_rust::xxh3::xxh3_64(&key.to_le_bytes()) {
+            hash if key.is_multiple_of(100) => hash | 0xffff_0000,
+            hash if key % 100 == 1 => hash & !0xffff_0000,
+            hash => hash,
+        };
+        let mut numbers = Numbers::default();
+        for key in 0..50_000 {
+            assert_eq!([key, key / 2].map(|key| numbers.of(fingerprint(key))), [key, key / 2]);
+        }
+        assert!((0..50_000).all(|key| numbers.of(fingerprint(key)) == key));
+        assert!(numbers.slots.len() <= 50_000 * 5 / 3);
     }
 }

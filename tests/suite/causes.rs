@@ -2,8 +2,9 @@
 
 use crate::common::{Place, assert_near, contents, in_repository, overrides};
 use stampede_sim::Metric::*;
-use stampede_sim::analysis::Comparison;
-use stampede_sim::report::{Folder, Report, Tone};
+use stampede_sim::analysis::sweep::Grid;
+use stampede_sim::analysis::{Comparison, Search, Trouble, drill_with, tune_with};
+use stampede_sim::report::{Folder, Report, Table, Tone};
 use stampede_sim::{Scenario, check, run};
 
 /// Twenty instances with small pools, whose one hot key takes 700 ms to load and expires at 25 s.
@@ -32,6 +33,9 @@ const PAGES: &str = r#"
     event = [{ kind = "failing-db", at = "10s", over = "5s" }]
     strategy = [{ preset = "naive" }]
 "#;
+
+/// Beside that key, a small class whose key is slow every few seconds. So one incident lasts for the whole run.
+const NAGGING: [&str; 2] = ["class=[{name='login',rps=5,query='150ms',ttl='4s'}]", "limits.worst_p99_ms=100"];
 
 fn scenario(text: &str, changes: &[&str]) -> Scenario {
     Scenario::from_toml(text).unwrap().changed(&overrides(changes)).unwrap()
@@ -260,4 +264,135 @@ fn the_review_says_how_often_each_cause_comes_and_what_each_strategy_costs() {
     assert_eq!(costs.rows[0][1].text, "0%");
     let dots = &checked.charts().unwrap()[0].panels[0].series[0];
     assert_eq!((dots.name.as_str(), dots.points.len() as f64), ("expiry", row["count"].as_f64().unwrap()));
+}
+
+#[test]
+fn an_incident_is_put_down_to_what_did_most_harm_in_it() {
+    // Under `naive` requests fail, and under `mutex` they only wait.
+    for strategy in ["strategy=[{preset='naive'}]", "strategy=[{preset='mutex'}]"] {
+        let comparison = runs(SLOW_KEY, &[NAGGING[0], NAGGING[1], strategy]);
+        let [incident] = &comparison.strategies[0].worst.incidents[..] else { panic!("{strategy}") };
+        assert!(incident.span.start.as_secs() < 5.0, "`login` came first");
+        assert_eq!(cause(&comparison), ("expiry", Some(0)));
+        assert_eq!(
+            card(&comparison, "What began it"),
+            "At 25 s in the worst run, the hottest key of `main` expired."
+        );
+    }
+}
+
+#[test]
+fn a_broken_limit_is_told_with_its_own_cause() {
+    // The failures of `main` are the greater harm, but they are allowed, and its latency has no limit.
+    let login = "class=[{name='login',rps=5,query='4s',ttl='4s',limits={max_stale_s=1}}]";
+    let main = "traffic.strategy={preset='naive'}";
+    let comparison = runs(SLOW_KEY, &[login, main, "strategy=[{preset='mutex-swr'}]", "limits.failed=1e6"]);
+    let worst = comparison.strategies[0].worst.incidents.iter().max_by_key(|it| it.failed).unwrap();
+    assert!(worst.failed > 1000 && worst.class == Some(0) && worst.is_breach());
+    assert!(card(&comparison, "What began it").ends_with("the hottest key of `login` expired."));
+}
+
+#[test]
+fn a_drill_charges_its_failures_to_the_trouble() {
+    let own = scenario(SLOW_KEY, &[NAGGING[0], NAGGING[1], "effort=0.02"]);
+    let drill = drill_with(&own, &[Trouble::Flush, Trouble::RedisOutage], &Default::default()).unwrap();
+    let runs = files(&drill)("drill-runs.csv");
+    for (exercise, cause) in drill.exercises.iter().zip(["flush", "cache-outage"]) {
+        let verdict = &exercise.trials[0].verdict;
+        let [row] = &verdict.story_causes[..] else { panic!("{:?}", verdict.story_causes) };
+        assert_eq!((row.cause.as_str(), row.class.as_deref()), (cause, Some("main")));
+        let own = runs.lines().filter(|line| line.starts_with(exercise.trouble.name()));
+        let failed = Vec::from_iter(own.map(|line| line.split(',').nth(9).unwrap().parse::<f64>().unwrap()));
+        assert_eq!(failed.len() as u32, verdict.runs);
+        assert!(row.failed > 0.0 && failed.iter().all(|failed| *failed > 3000.0), "{failed:?}");
+    }
+}
+
+#[test]
+fn an_event_that_makes_an_incident_far_worse_is_a_cause() {
+    let slow = "event=[{kind='slow-db',at='20s',over='20s',factor=5}]";
+    let changes = ["strategy=[{preset='mutex'}]", "limits.worst_p99_ms=100"];
+    assert_eq!(cause(&runs(SLOW_KEY, &changes)), ("expiry", Some(0)));
+    assert_eq!(cause(&runs(SLOW_KEY, &[changes[0], changes[1], slow])), ("expiry+slow-db", Some(0)));
+}
+
+/// Only `login` is ever slow, and it has one request in 600.
+const SLOW_LOGIN: [&str; 5] = [
+    NAGGING[0],
+    "traffic.rps=3000",
+    "db.query=4ms",
+    "strategy=[{preset='mutex'},{preset='mutex-swr'}]",
+    "horizon=1h",
+];
+
+fn cell<'a>(table: &'a Table, row: usize, column: &str) -> &'a str {
+    &table.rows[row][table.columns.iter().position(|it| it == column).expect(column)].text
+}
+
+#[test]
+fn a_mark_stands_on_the_figure_of_the_class_that_broke_the_limit() {
+    let comparison = runs(SLOW_KEY, &[&SLOW_LOGIN[..], &[NAGGING[1]]].concat());
+    let login = comparison.strategies[0].worst.classes[1][WorstP99Ms];
+    assert_eq!(
+        cell(&comparison.summary().tables[0], 0, "worst 1 s p99"),
+        format!("1 ms (login {login:.0} ms*)")
+    );
+}
+
+#[test]
+fn a_failing_row_of_check_says_why_it_fails() {
+    let checked = check(&scenario(SLOW_KEY, &[&SLOW_LOGIN[..], &["limits.p99_ms=50"]].concat())).unwrap();
+    let summary = checked.summary();
+    let (limits, means) = (&summary.tables[0], &summary.tables[3]);
+    assert_eq!(cell(limits, 0, "verdict"), "FAIL over its error budget");
+    assert!(cell(limits, 0, "breaches, left running").starts_with("none in"));
+    assert!(cell(limits, 0, "p99_ms ≤50").ends_with(" ms in login"));
+    assert!(cell(means, 0, "p99").starts_with("1 ms (login 15") && cell(means, 0, "p99").ends_with(" ms*)"));
+    assert_eq!(cell(means, 1, "p99"), "1 ms");
+    assert!(summary.verdict.contains(&"mutex: The cause: the hottest key of `login` expired.".into()));
+
+    let cold = ["class=[]", "start=cold", "strategy=[{preset='mutex-swr'}]", "horizon=1h", NAGGING[1]];
+    let checked = check(&scenario(SLOW_KEY, &cold)).unwrap();
+    let tables = checked.summary().tables;
+    assert_eq!(cell(&tables[0], 0, "verdict"), "FAIL as written");
+    assert_eq!(cell(&tables[1], 0, "breaks a limit"), format!("in {} of those", checked.verdicts[0].runs));
+}
+
+#[test]
+#[cfg(feature = "charts")]
+fn the_page_of_check_has_the_answer_in_its_box_and_the_evidence_by_strategy() {
+    let place = Place::empty();
+    let checked = check(&scenario(SLOW_KEY, &[&SLOW_LOGIN[..], &[NAGGING[1]]].concat())).unwrap();
+    Folder::create(place.root()).unwrap().write_page(&checked, false).unwrap();
+    let page = String::from_utf8(contents(place.root())["report.html"].clone()).unwrap();
+    let (_, from_box) = page.split_once("<section class=\"verdict").unwrap();
+    let (in_box, below) = from_box.split_once("</section>").unwrap();
+    assert_eq!(in_box.matches("<p>").count(), 2, "{in_box}");
+    assert!(
+        below.contains("<h3>mutex</h3><div><p>Breaks about") && below.contains("<p>The cause: the hottest")
+    );
+}
+
+#[test]
+fn a_row_of_tune_has_one_worst_figure() {
+    let own = scenario(SLOW_KEY, &[&SLOW_LOGIN[..], &[NAGGING[1], "horizon=10m"]].concat());
+    let tuning = tune_with(&own, &Search::default(), &Default::default()).unwrap();
+    let table = &tuning.summary().tables[0];
+    let unprotected = table.rows.len() - 1;
+    let worst = cell(table, unprotected, "worst 1 s p99");
+    assert!(worst.ends_with(" ms in login"), "{worst}");
+    assert_eq!(cell(table, unprotected, "result"), format!("FAIL p99 {worst}"));
+}
+
+#[test]
+fn a_sweep_has_the_incidents_that_its_runs_have_alone() {
+    let own = scenario(SLOW_KEY, &["runs=2"]);
+    let sweep = |values: &str| {
+        let grid = Grid::new(&own, [format!("db.query={values}").parse().unwrap()]).unwrap();
+        files(&grid.run().unwrap())("incidents.csv")
+    };
+    let alone = files(&run(&own).unwrap())("incidents.csv");
+    let [header, row] = Vec::from_iter(alone.lines())[..] else { panic!("{alone}") };
+    assert_eq!(sweep("5ms,700ms"), format!("db.query,{header},db.query_s\n700ms,{row},0.7\n"));
+    assert_eq!(sweep("4ms,5ms"), format!("db.query,{header},db.query_s\n"));
 }

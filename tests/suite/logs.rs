@@ -184,7 +184,8 @@ fn a_w3c_log_may_start_over_but_not_with_other_fields() {
     assert_refused(read(format!("{IIS}{early}{swapped}{late}")), "traffic.txt:38: its #Fields are not those");
 }
 
-const PREFIXES: [&str; 10] = [
+const PREFIXES: [&str; 11] = [
+    "[pod/web.prod/nginx] ",
     "%FT%T%.9fZ ",
     "[pod/web-7d9f/nginx] ",
     "[pod/web-7d9f/nginx] %FT%T%.9f%:z ",
@@ -216,7 +217,14 @@ fn the_prefix_of_syslog_docker_or_kubectl_changes_nothing() {
 #[test]
 fn a_prefix_comes_off_every_format_and_its_header() {
     let formats = FORMATS.map(|(header, line, ..)| (header, line));
-    let tables: [(&str, Lines); 2] = [("time,key,op\n", Request::csv), ("", Request::twitter)];
+    let tables: [(&str, Lines); 6] = [
+        ("time,key,op\n", Request::csv),
+        ("", Request::twitter),
+        ("time key op\n", |r| r.csv().replace(',', " ")),
+        ("", |r| r.csv().replace(',', " ")),
+        ("time|key|op\n", |r| r.csv().replace(',', "|")),
+        ("time_ms key\n", |r| format!("{} /secret/{}", r.micros / 1000, r.key)),
+    ];
     for (header, line) in formats.into_iter().chain(tables) {
         let text = header.to_string() + &lines(&shelves(), line);
         let plain = read(&text).unwrap();
@@ -326,12 +334,14 @@ fn a_word_before_the_client_is_a_host_only_if_it_looks_like_one() {
         assert_says(&said(host), "a key has the host");
         assert_says(&said(host), "54 reads of 12 keys");
     }
-    for word in ["170674554#.250", "9f3c#a7e", "web-7d9f-#", "web-7d9.x#", "23:59:0#", "[info#]"] {
+    for word in ["170674554#.250", "9f3c#a7e", "web-7d9f-#", "web-7d9.x#", "23:59:0#", "[info#]", "web#.prod"]
+    {
         assert_says(
             &said(word),
             "54 reads of 6 keys, and 6 writes. Not used: 60 words beside the client's address",
         );
     }
+    assert_says(&said("web#.prod"), "web0.prod");
 }
 
 #[test]

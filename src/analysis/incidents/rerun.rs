@@ -1,4 +1,4 @@
-//! An event is a cause only if the incident would not have happened without it.
+//! An event is a cause only if the incident would not have happened without it, or would have been far milder.
 
 use crate::analysis::Runner;
 use crate::error::Result;
@@ -29,7 +29,7 @@ pub(in crate::analysis) fn settle(
         runner.expect(1);
         let rerun = runner.run_while(&without, strategy, number, Watch::Nothing, &goes_on)?;
         match rerun.incidents.into_iter().find(|it| incident.recurs_as(it)) {
-            Some(again) => (scenario, origin) = (without, again.origin),
+            Some(again) => (scenario, origin) = (without, again.origin_of_like(incident).clone()),
             None => needed.push(event),
         }
     }

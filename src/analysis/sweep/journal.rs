@@ -2,11 +2,11 @@
 
 use super::digest::fingerprint;
 use super::files::Files;
-use super::record::{Format, decode};
+use super::record::Format;
 use super::{Grid, Shard};
 use crate::analysis::Control;
 use crate::error::{Error, Result};
-use crate::simulation::{Figures, Run};
+use crate::simulation::Run;
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
@@ -134,8 +134,12 @@ impl<'a> Journal<'a> {
         self.at(slot)?.write_all(record)
     }
 
-    /// For each slot, the run's figures and then those of its classes.
-    pub(super) fn read(&self, slots: Range<u64>) -> impl Iterator<Item = Result<Vec<Figures>>> {
+    /// What `decode` makes of the record of each slot.
+    pub(super) fn read<T>(
+        &self,
+        slots: Range<u64>,
+        decode: fn(&[u8]) -> T,
+    ) -> impl Iterator<Item = Result<T>> {
         let damaged = |cause: &dyn std::fmt::Display| {
             Error::new(format!("cannot read the sweep's journal ({cause}); run the same command again"))
         };

@@ -15,6 +15,7 @@
 //! ```
 
 mod batches;
+mod causes;
 mod digest;
 mod files;
 mod grid;
@@ -28,6 +29,7 @@ mod shard;
 mod vary;
 
 pub(crate) use batches::in_order;
+pub(crate) use causes::Incidents;
 pub use grid::Grid;
 pub use journal::Journal;
 pub(crate) use point::badness;
@@ -53,7 +55,7 @@ impl Journal<'_> {
 
 impl Grid {
     /// Runs it all on rayon's threads, whose number does not change the result. It touches no file, and
-    /// keeps a quarter of a kilobyte for each run. A [`Journal`] keeps them on disk.
+    /// keeps half a kilobyte for each run. A [`Journal`] keeps them on disk.
     pub fn run(&self) -> Result<Sweep> {
         self.run_with(&Control::new())
     }
@@ -114,9 +116,21 @@ impl Sweep {
         self.runs_in(self.grid().slots_at(point).1).map(|each| Ok(each?.1))
     }
 
+    /// For each strategy at a point: its name, its number of runs, and their incidents by cause.
+    pub(crate) fn incidents_at(&self, point: usize) -> Result<Vec<(&str, u32, Vec<Incidents>)>> {
+        let (shape, slots) = self.grid().slots_at(point);
+        let mut sums =
+            Vec::from_iter(shape.strategies.iter().map(|name| (name.as_str(), shape.runs, Vec::new())));
+        for (nth, causes) in (0..).zip(self.journal.read(slots, record::decode_causes)) {
+            let sum = &mut sums[shape.task(nth).0].2;
+            *sum = Incidents::added_up(std::mem::take(sum).into_iter().chain(causes?));
+        }
+        Ok(sums)
+    }
+
     /// Some of all the runs, each with its point.
     pub(crate) fn runs_in(&self, slots: Range<u64>) -> impl Iterator<Item = Result<(usize, Run)>> {
-        slots.clone().zip(self.journal.read(slots)).map(|(slot, record)| {
+        slots.clone().zip(self.journal.read(slots, record::decode)).map(|(slot, record)| {
             let point = self.grid().point_of(slot);
             let (shape, own) = self.grid().slots_at(point);
             let ((strategy, number), mut classes) = (shape.task(slot - own.start), record?);

@@ -1,5 +1,6 @@
 //! What the runs at one point come to.
 
+use super::record::decode;
 use super::{Journal, Setting};
 use crate::analysis::Estimate;
 use crate::analysis::estimate::Sample;
@@ -80,7 +81,7 @@ impl<'a> Point<'a> {
         let (shape, slots) = grid.slots_at(index);
         let empty = |strategy: &'a String| Outcome { strategy, samples: [Sample::EMPTY; _] };
         let mut outcomes: Vec<Outcome<'_>> = shape.strategies.iter().map(empty).collect();
-        for (nth, record) in (0..).zip(journal.read(slots)) {
+        for (nth, record) in (0..).zip(journal.read(slots, decode)) {
             let (figures, samples) = (&record?[0], &mut outcomes[shape.task(nth).0].samples);
             samples.iter_mut().zip(Metric::ALL).for_each(|(sample, metric)| sample.add(figures[*metric]));
         }

@@ -15,6 +15,7 @@ impl Cause {
                 cause: incident.cause.clone(),
                 class: class_name(scenario, incident.class),
                 count: 1.0,
+                breaches: u8::from(incident.is_breach()).into(),
                 longest: incident.span.end - incident.span.start,
                 failed: incident.failed as f64,
                 per_horizon: 0.0,
@@ -32,6 +33,7 @@ impl Cause {
             return causes.push(self);
         };
         row.count += self.count;
+        row.breaches += self.breaches;
         row.longest = row.longest.max(self.longest);
         row.failed += self.failed;
         row.per_horizon += self.per_horizon;

@@ -124,7 +124,8 @@ impl Finding {
             }
             None => incidents.rev().max_by_key(|it| it.harm()),
         };
-        self.incident = incident.or(run.worst_incident().filter(|_| value > self.limit)).cloned();
+        let incident = incident.or(run.worst_incident().filter(|_| value > self.limit));
+        self.incident = incident.map(|it| it.part_behind(self.metric, class).clone());
         self.cause = self.incident.as_ref().map(|incident| incident.cause.clone());
     }
 

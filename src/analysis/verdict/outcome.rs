@@ -77,6 +77,8 @@ pub struct Cause {
     pub class: Option<String>,
     /// How many there were.
     pub count: f64,
+    /// How many of them broke a limit by themselves.
+    pub breaches: f64,
     /// The length of the longest.
     pub longest: Time,
     /// The requests that failed in them.

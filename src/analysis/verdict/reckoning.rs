@@ -70,6 +70,7 @@ impl Reckoning<'_> {
                 cause: origin.0.clone(),
                 class: self.name(origin.1),
                 count: sum(Amount::Incidents),
+                breaches: sum(Amount::Breaches),
                 longest: account.longest.get(origin).copied().unwrap_or_default(),
                 failed: sum(Amount::Failed),
                 per_horizon: sum(Amount::Incidents) / self.horizons(),

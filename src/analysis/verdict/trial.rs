@@ -15,6 +15,8 @@ pub struct Trial {
     pub highest: Figures,
     /// The [worst](Figures::compare_severity) run of its story. It is empty if there is no story.
     pub worst: Run,
+    /// The runs of its story, with nothing but their figures.
+    pub story_runs: Vec<Run>,
     /// What they cost, and about what one second of the whole system costs.
     pub(in crate::analysis) work: f64,
     pub(in crate::analysis) pace: f64,
@@ -42,6 +44,7 @@ impl Trial {
             verdict,
             highest: Figures::default(),
             worst: Run::default(),
+            story_runs: Vec::new(),
             work: 0.0,
             pace: 0.0,
             is_out_of_reach: false,
@@ -89,6 +92,9 @@ impl Trial {
             (self.verdict.runs + 1, self.verdict.kept + u32::from(is_kept));
         let (scenario, first) = told[0];
         self.raise_highest(first);
+        let Run { seed, number, stopped_at, .. } = *first;
+        let (strategy, figures) = (first.strategy.clone(), first.figures.clone());
+        self.story_runs.push(Run { strategy, seed, number, figures, stopped_at, ..Run::default() });
         // The longer run begins as the first did.
         Cause::add_run(&mut self.verdict.story_causes, scenario, told[told.len() - 1].1);
         self.work += told.iter().map(|(_, run)| run.work).sum::<f64>();

@@ -10,16 +10,35 @@ use rustc_hash::FxHashSet;
 const SAMPLED_COMMANDS: f64 = 200_000.0;
 const HOTTEST_SAMPLED: usize = 2;
 /// Each part takes a pass over the trace, so more of them would save memory and cost time.
-const PARTS: usize = 12;
+const PARTS: usize = 20;
 /// A change, with its episode, takes as much memory as so many reads.
 const READS_PER_CHANGE: usize = 20;
 
 pub(super) struct ChangedKeys<'a> {
     /// In order of key and time.
-    pub changes: &'a [Change],
-    /// How often each key was read.
-    pub reads: &'a [u32],
+    changes: &'a [Change],
+    /// For each of those keys: how often it was read, and the fingerprint of its id.
+    reads: Vec<u32>,
+    ids: Vec<u32>,
     pub grouping: &'a Grouping,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Key<'a> {
+    changes: &'a [Change],
+    reads: u32,
+    id: u32,
+}
+
+impl<'a> Key<'a> {
+    fn number(&self) -> u32 {
+        self.changes[0].key
+    }
+
+    /// A history without its reads.
+    pub fn history(&self) -> History<'a> {
+        History { id: self.id, reads: &[], changes: self.changes }
+    }
 }
 
 /// Keys that are chosen by their ids, so that a value comes with its lock and its companions.
@@ -37,36 +56,40 @@ impl Sample {
 }
 
 impl<'a> ChangedKeys<'a> {
-    /// The changes of each key.
-    pub fn all(&self) -> impl Iterator<Item = &'a [Change]> + Clone + use<'a> {
-        by_key(self.changes)
+    /// `reads` and `ids` are of every key. It gives back the memory of those that were never changed.
+    pub fn new(changes: &'a [Change], reads: Vec<u32>, ids: Vec<u32>, grouping: &'a Grouping) -> Self {
+        let [reads, ids] = [reads, ids].map(|mut values| {
+            let mut kept = 0;
+            for key in by_key(changes) {
+                values[kept] = values[key[0].key as usize];
+                kept += 1;
+            }
+            values.truncate(kept);
+            values.shrink_to_fit();
+            values
+        });
+        ChangedKeys { changes, reads, ids, grouping }
     }
 
-    pub fn pattern_of(&self, changes: &[Change]) -> usize {
-        self.grouping.pattern_of_key[changes[0].key as usize].into()
+    pub fn all(&self) -> impl Iterator<Item = Key<'a>> {
+        let keys = by_key(self.changes).zip(&self.reads).zip(&self.ids);
+        keys.map(|((changes, &reads), &id)| Key { changes, reads, id })
     }
 
-    /// A history without its reads.
-    pub fn history(&self, changes: &'a [Change]) -> History<'a> {
-        History { id: self.grouping.id_of_key[changes[0].key as usize], reads: &[], changes }
-    }
-
-    fn reads_of(&self, changes: &[Change]) -> usize {
-        self.reads[changes[0].key as usize] as usize
+    pub fn pattern_of(&self, key: &Key<'_>) -> usize {
+        self.grouping.pattern_of_key[key.number() as usize].into()
     }
 
     /// A sample and its keys. Of a small capture, those are all.
-    pub fn sample(&self, collector: &Collector) -> (Sample, Vec<&'a [Change]>) {
+    pub fn sample(&self, collector: &Collector) -> (Sample, Vec<Key<'a>>) {
         let patterns = self.grouping.patterns.len();
         let (mut commands, mut hottest) = (vec![0; patterns], vec![[(0, 0); HOTTEST_SAMPLED]; patterns]);
         // A name with no id has none in common with others, so it is chosen by itself.
-        let lot = |key: &'a [Change]| {
-            Some(self.history(key).id).filter(|id| *id != 0).unwrap_or_else(|| collector.name(key[0].key))
-        };
+        let lot = |key: &Key<'_>| if key.id == 0 { collector.name(key.number()) } else { key.id };
         for key in self.all() {
-            let (pattern, own) = (self.pattern_of(key), self.reads_of(key) + key.len());
+            let (pattern, own) = (self.pattern_of(&key), key.reads as usize + key.changes.len());
             commands[pattern] += own;
-            hottest[pattern][0] = hottest[pattern][0].max((own, lot(key)));
+            hottest[pattern][0] = hottest[pattern][0].max((own, lot(&key)));
             hottest[pattern].sort_unstable();
         }
         let highest = |commands: &usize| (f64::from(u32::MAX) * SAMPLED_COMMANDS / *commands as f64) as u32;
@@ -74,7 +97,7 @@ impl<'a> ChangedKeys<'a> {
             highest: commands.iter().map(highest).collect(),
             hot_ids: hottest.into_iter().flatten().map(|(_, id)| id).collect(),
         };
-        let is_taken = |key: &&'a [Change]| {
+        let is_taken = |key: &Key<'_>| {
             lot(key) <= sample.highest[self.pattern_of(key)] || sample.hot_ids.contains(&lot(key))
         };
         let keys = self.all().filter(is_taken).collect();
@@ -82,13 +105,13 @@ impl<'a> ChangedKeys<'a> {
     }
 
     /// All keys, in parts of about equal size.
-    pub fn parts(&self) -> impl Iterator<Item = Vec<&'a [Change]>> {
-        let size = |key: &[Change]| self.reads_of(key) + READS_PER_CHANGE * key.len();
+    pub fn parts(&self) -> impl Iterator<Item = Vec<Key<'a>>> {
+        let size = |key: Key<'_>| key.reads as usize + READS_PER_CHANGE * key.changes.len();
         let (most, mut keys) = (self.all().map(size).sum::<usize>() / PARTS, self.all().peekable());
         std::iter::from_fn(move || {
             let mut part = vec![keys.next()?];
             let mut so_far = size(part[0]);
-            while let Some(key) = keys.next_if(|key| so_far + size(key) <= most) {
+            while let Some(key) = keys.next_if(|key| so_far + size(*key) <= most) {
                 so_far += size(key);
                 part.push(key);
             }
@@ -99,7 +122,7 @@ impl<'a> ChangedKeys<'a> {
     /// The histories of some keys, by pattern. The keys are in order, and `times` gets the times of their reads.
     pub fn histories<'t>(
         &self,
-        keys: &[&'a [Change]],
+        keys: &[Key<'a>],
         collector: &Collector,
         times: &'t mut Vec<Time>,
     ) -> Vec<Vec<History<'t>>>
@@ -112,24 +135,24 @@ impl<'a> ChangedKeys<'a> {
         let mut rest = &mut times[..];
         for key in keys {
             let reads;
-            (reads, rest) = rest.split_at_mut(self.reads_of(key));
+            (reads, rest) = rest.split_at_mut(key.reads as usize);
             reads.sort_unstable();
-            histories[self.pattern_of(key)].push(History { reads, ..self.history(key) });
+            histories[self.pattern_of(key)].push(History { reads, ..key.history() });
         }
         histories
     }
 
-    fn fill_in_reads(&self, keys: &[&[Change]], collector: &Collector, times: &mut Vec<Time>) {
+    fn fill_in_reads(&self, keys: &[Key<'_>], collector: &Collector, times: &mut Vec<Time>) {
         const NOT_WANTED: u32 = u32::MAX;
         let Some((first, last)) =
-            keys.first().zip(keys.last()).map(|(first, last)| (first[0].key, last[0].key))
+            keys.first().zip(keys.last()).map(|(first, last)| (first.number(), last.number()))
         else {
             return;
         };
         let (mut places, mut count) = (vec![NOT_WANTED; (last - first) as usize + 1], 0);
         for key in keys {
-            places[(key[0].key - first) as usize] = count as u32;
-            count += self.reads_of(key);
+            places[(key.number() - first) as usize] = count as u32;
+            count += key.reads as usize;
         }
         times.resize(count, Time::ZERO);
         collector.records(first..=last).for_each(|record| {

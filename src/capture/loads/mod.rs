@@ -72,11 +72,11 @@ impl Changes {
     ) -> impl Fn(u32) -> Option<u8> + use<> {
         let (changes, reads) = (tidied(self.all, span), collector.reads());
         let mut changed = by_key(&changes).peekable();
-        let grouping = shapes.group((0..).zip(&reads).map(|(key, reads)| {
+        let (grouping, ids) = shapes.group((0..).zip(&reads).map(|(key, reads)| {
             let changes = changed.next_if(|changes| changes[0].key == key).map_or(0, <[Change]>::len);
             Usage { keys: 1, reads: (*reads).into(), changes: changes as u64 }
         }));
-        let keys = ChangedKeys { changes: &changes, reads: &reads, grouping: &grouping };
+        let keys = ChangedKeys::new(&changes, reads, ids, &grouping);
         let (roles, locks, mut classes) = learn(&keys, collector, filter, span);
 
         let (mut corrections, mut times) = (Corrections::default(), Vec::new());
@@ -123,7 +123,7 @@ fn learn(
     let histories = keys.histories(&sampled, collector, &mut times);
     let roles = roles::assign(patterns, &histories, |id| sample.is_in_all(id), filter);
     let locks = Locks::of(
-        keys.all().filter(|key| roles[keys.pattern_of(key)] == Role::Lock).map(|key| keys.history(key)),
+        keys.all().filter(|key| roles[keys.pattern_of(key)] == Role::Lock).map(|key| key.history()),
     );
     let data = patterns.iter().enumerate().filter(|(place, _)| roles[*place] == Role::Data);
     let classes = data

@@ -6,7 +6,7 @@ use crate::analysis::sweep::{Unit, Vary};
 use crate::analysis::{Breakpoint, Breakpoints, Probe, words};
 use crate::error::Result;
 use crate::report::chart::{Axis, Chart, Palette, Panel, Scale, Series, Style};
-use crate::report::{Cell, Field, Folder, Report, Summary, Table, Tone, incidents, number};
+use crate::report::{Cell, Folder, Report, Row, Summary, Table, Tone, incidents, number};
 use crate::scenario::{Metric, Scenario, limits_in_force};
 use serde_json::{Value, json};
 
@@ -167,6 +167,7 @@ impl Report for Breakpoints {
             passed: self.strategies.iter().all(|each| each.holds.is_none()).then_some(false),
             verdict: self.sentences(),
             tables: vec![self.table()],
+            ..Summary::default()
         }
     }
 
@@ -185,31 +186,30 @@ impl Report for Breakpoints {
     fn write_files(&self, folder: &Folder) -> Result<()> {
         let replays = self.replays();
         replays.write(folder)?;
-        folder.write_csv("breakpoints.csv", |csv| {
-            csv.row(["strategy", "key", "holds_to", "breaks_at", "surely_holds_to", "surely_breaks_at"])?;
-            self.strategies.iter().try_for_each(|each| {
-                let edges = [&each.holds, &each.breaks, &each.surely_holds, &each.surely_breaks];
-                let values = edges.map(|edge| Field::from(edge.as_ref().map(|probe| probe.value)));
-                csv.row([Field::Text(&each.strategy.name), self.key().into()].into_iter().chain(values))
-            })
-        })?;
-        let edges = self.strategies.iter().flat_map(|each| {
-            let probes = each.holds.iter().chain(&each.breaks);
-            probes.map(|it| (vec![Field::Text(&each.strategy.name), it.value.into()], &it.trial.verdict))
+        fn subject<'a>(each: &'a Breakpoint, probe: &Probe) -> Row<'a> {
+            Row::of("strategy", each.strategy.name.as_str()).with("value", probe.value)
+        }
+        let value = |edge: &Option<Probe>| edge.as_ref().map(|probe| probe.value);
+        let edges = self.strategies.iter().map(|each| {
+            Row::of("strategy", each.strategy.name.as_str())
+                .with("key", self.key())
+                .with("holds_to", value(&each.holds))
+                .with("breaks_at", value(&each.breaks))
+                .with("surely_holds_to", value(&each.surely_holds))
+                .with("surely_breaks_at", value(&each.surely_breaks))
         });
-        incidents::write(folder, &["strategy", "value"], edges)?;
-        folder.write_csv("probes.csv", |csv| {
-            let probes =
-                || self.strategies.iter().flat_map(|each| each.probes.iter().map(move |probe| (each, probe)));
-            let changes: Vec<String> = probes().map(|(_, probe)| probe.change.to_string()).collect();
-            let rows = probes().zip(&changes).map(|((each, probe), change)| {
-                (
-                    vec![Field::Text(&each.strategy.name), probe.value.into(), Field::Text(change)],
-                    &probe.trial.verdict,
-                )
-            });
-            verdict::write(csv, &["strategy", "value", "set"], rows, &replays)
-        })
+        folder.write_csv("breakpoints.csv", |csv| csv.rows(edges))?;
+        let edges = self.strategies.iter().flat_map(|each| {
+            each.holds.iter().chain(&each.breaks).map(|it| (subject(each, it), &it.trial.verdict))
+        });
+        incidents::write(folder, edges)?;
+        let probes =
+            self.strategies.iter().flat_map(|each| each.probes.iter().map(move |probe| (each, probe)));
+        let probes = Vec::from_iter(probes.map(|(each, probe)| (each, probe, probe.change.to_string())));
+        let rows = probes.iter().flat_map(|(each, probe, change)| {
+            verdict::rows(subject(each, probe).with("set", change.as_str()), &probe.trial.verdict, &replays)
+        });
+        folder.write_csv("probes.csv", |csv| csv.rows(rows))
     }
 
     fn charts(&self) -> Result<Vec<Chart>> {
@@ -274,8 +274,12 @@ impl Report for Breakpoints {
     fn json(&self) -> Value {
         let replays = self.replays();
         let edge = |edge: &Option<Probe>| {
-            let subject = |probe: &Probe| json!({ "value": probe.value, "set": probe.change.to_string() });
-            edge.as_ref().map(|probe| verdict::json(subject(probe), &probe.trial.verdict, &replays))
+            let (probe, change) = edge.as_ref().map(|probe| (probe, probe.change.to_string()))?;
+            Some(verdict::json(
+                Row::of("value", probe.value).with("set", change.as_str()),
+                &probe.trial.verdict,
+                &replays,
+            ))
         };
         let strategy = |each: &Breakpoint| {
             let interval =

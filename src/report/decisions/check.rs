@@ -1,12 +1,12 @@
 //! The report of `check`.
 
 use super::replays::Replays;
-use super::verdict::{self, marked};
-use crate::analysis::{Check, Decision, Finding, words};
+use super::verdict::{self, marked, whose};
+use crate::analysis::{Check, Decision, Finding, Verdict, words};
 use crate::error::Result;
 use crate::report::chart::Chart;
-use crate::report::run::files::write_figures;
-use crate::report::{Cell, Field, Folder, Report, Summary, Table, headline_table, incidents, number};
+use crate::report::run::{files::write_figures, marked_table};
+use crate::report::{Cell, Folder, Report, Row, Summary, Table, incidents, number};
 use crate::scenario::{Metric, Scenario};
 use serde_json::{Value, json};
 
@@ -33,19 +33,23 @@ impl Check {
         };
         let limits = self.verdicts.iter().take(1).flat_map(|verdict| &verdict.findings).filter(is_stated);
         let has_story = self.verdicts.iter().any(|verdict| verdict.runs > 0);
-        let columns =
-            ["strategy", "verdict", "breaches"].into_iter().chain(has_story.then_some("runs within limits"));
+        let columns = ["strategy", "verdict", "breaches, left running"]
+            .into_iter()
+            .chain(has_story.then_some("runs within limits"));
         let mut table = Table::new(
             "The worst that was seen of each limit",
             columns.map(String::from).chain(limits.map(heading)),
         );
         for (name, verdict) in self.named() {
-            let cell = |finding: &Finding| match (finding.broken, verdict.decision()) {
-                (0, _) => Cell::from(finding.worst_in_words()),
-                (_, Decision::Fail) => marked(Decision::Fail, &finding.worst_in_words()),
-                (broken, _) => format!("{}, over {}", finding.worst_in_words(), words::times(broken)).into(),
+            let cell = |finding: &Finding| {
+                let worst = finding.worst_in_words() + &whose(finding);
+                match (finding.broken, verdict.decision()) {
+                    (0, _) => Cell::from(worst),
+                    (_, Decision::Fail) => marked(Decision::Fail, &worst),
+                    (broken, _) => format!("{worst}, over {}", words::times(broken)).into(),
+                }
             };
-            let overall = marked(verdict.decision(), if verdict.collapses() > 0 { "collapsed" } else { "" });
+            let overall = marked(verdict.decision(), ground(verdict));
             let breaches = verdict.long_run.as_ref().map(|it| it.how_often()).unwrap_or_default();
             let kept = has_story.then(|| {
                 format!("{} of {}", number(verdict.kept.into()), number(verdict.runs.into())).into()
@@ -57,15 +61,30 @@ impl Check {
     }
 }
 
+/// Why a verdict fails, unless the breaches of its long run show that.
+fn ground(verdict: &Verdict) -> &'static str {
+    let spent = verdict.breaches().filter_map(|it| it.budget_share).map(|it| it.estimate).reduce(f64::max);
+    match () {
+        _ if !verdict.failed() => "",
+        _ if verdict.collapses() > 0 => "collapsed",
+        _ if verdict.story == Some(Decision::Fail) => "as written",
+        _ if spent.is_some_and(|share| share > 1.0) => "over its error budget",
+        _ if verdict.long_run.as_ref().is_some_and(|it| it.per_horizon.estimate > 1.0) => "",
+        _ => "too close to call",
+    }
+}
+
 impl Report for Check {
     fn scenario(&self) -> &Scenario {
         &self.scenario
     }
 
     fn summary(&self) -> Summary {
-        let (mut as_written, shown) =
-            (headline_table(&self.comparison.strategies), self.comparison.scenario.duration);
-        as_written.title += &format!(" of {}, as the scenario is written", words::length(shown));
+        let broken = self.verdicts.iter().map(|it| Vec::from_iter(it.breaches().filter(|_| it.failed())));
+        let (mut as_written, is_marked) = marked_table(&self.comparison, &Vec::from_iter(broken));
+        let shown = words::length(self.comparison.scenario.duration);
+        as_written.title += &format!(" of {shown}, as the scenario is written");
+        as_written.title += if is_marked { "; * fails on this limit, perhaps in other runs" } else { "" };
         let (tables, replays) = (self.tables().into_iter().chain([as_written]).collect(), self.replays());
         let replay = |finding: &Finding, _: &str| {
             replays.command(finding).map(|it| format!("To replay it, in the results: {it}"))
@@ -77,7 +96,15 @@ impl Report for Check {
         let why = "A strategy that passes breaks a limit in the runs as written. Those runs are made to meet an expiry and each event's \
             first time, which the long run meets only as often as they come.";
         verdict.extend(is_shown_worse.then(|| why.into()));
-        Summary { verb: "check", passed: Some(self.passed()), verdict, tables, ..Summary::default() }
+        let sections = self.evidence(&replay).collect();
+        Summary {
+            verb: "check",
+            passed: Some(self.passed()),
+            verdict,
+            sections,
+            tables,
+            ..Summary::default()
+        }
     }
 
     fn is_undecided(&self) -> bool {
@@ -89,9 +116,10 @@ impl Report for Check {
         replays.write(folder)?;
         write_figures(&self.comparison, folder)?;
         folder.write_text("review.md", &self.review(&self.tables()))?;
-        let verdicts = || self.named().map(|(name, each)| (vec![Field::Text(name)], each));
-        incidents::write(folder, &["strategy"], verdicts())?;
-        folder.write_csv("check.csv", |csv| verdict::write(csv, &["strategy"], verdicts(), &replays))
+        let verdicts = || self.named().map(|(name, each)| (Row::of("strategy", name), each));
+        incidents::write(folder, verdicts())?;
+        let rows = verdicts().flat_map(|(subject, each)| verdict::rows(subject, each, &replays));
+        folder.write_csv("check.csv", |csv| csv.rows(rows))
     }
 
     fn charts(&self) -> Result<Vec<Chart>> {
@@ -104,7 +132,7 @@ impl Report for Check {
 
     fn json(&self) -> Value {
         let replays = self.replays();
-        let strategy = |(name, each)| verdict::json(json!({ "name": name }), each, &replays);
+        let strategy = |(name, each)| verdict::json(Row::of("name", name), each, &replays);
         json!({
             "passed": self.passed(),
             "decision": verdict::spelled(self.decision()),

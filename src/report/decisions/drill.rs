@@ -6,8 +6,9 @@ use crate::analysis::{Decision, Drill, Exercise, Trial, Trouble, words};
 use crate::error::Result;
 use crate::report::chart::Chart;
 use crate::report::numbers::count;
+use crate::report::run::files::{run_columns, run_row};
 use crate::report::run::load_grid;
-use crate::report::{Cell, Folder, Report, Summary, Table, incidents, number};
+use crate::report::{Cell, Field, Folder, Report, Row, Summary, Table, incidents, number};
 use crate::scenario::{Metric, Scenario};
 use serde_json::{Value, json};
 
@@ -28,6 +29,12 @@ impl Drill {
 
     fn names(&self) -> impl Iterator<Item = &str> {
         self.scenario.strategies.iter().map(|strategy| strategy.name.as_str())
+    }
+
+    fn subjects(&self) -> impl Iterator<Item = (Row<'_>, &Trial)> {
+        self.cells().map(|(each, name, trial)| {
+            (Row::of("strategy", name).with("trouble", each.trouble.name()), trial)
+        })
     }
 
     fn sentences(&self) -> Vec<String> {
@@ -128,6 +135,7 @@ impl Report for Drill {
             passed: Some(self.passed()),
             verdict: self.sentences(),
             tables: vec![self.table()],
+            ..Summary::default()
         }
     }
 
@@ -142,12 +150,19 @@ impl Report for Drill {
     fn write_files(&self, folder: &Folder) -> Result<()> {
         let replays = self.replays();
         replays.write(folder)?;
-        let cells = || {
-            self.cells()
-                .map(|(each, name, trial)| (vec![name.into(), each.trouble.name().into()], &trial.verdict))
-        };
-        incidents::write(folder, &["strategy", "trouble"], cells())?;
-        folder.write_csv("drill.csv", |csv| verdict::write(csv, &["strategy", "trouble"], cells(), &replays))
+        incidents::write(folder, self.subjects().map(|(subject, trial)| (subject, &trial.verdict)))?;
+        let runs = self.cells().flat_map(|(each, _, trial)| {
+            trial.story_runs.iter().map(|run| {
+                let figures = run_columns().zip(run_row(run)).map(|(name, field)| (name, field.into()));
+                Row::of("trouble", each.trouble.name())
+                    .and(figures)
+                    .with("cut_short", Field::Flag(run.stopped_at.is_some()))
+            })
+        });
+        folder.write_csv("drill-runs.csv", |csv| csv.rows(runs))?;
+        let rows =
+            self.subjects().flat_map(|(subject, trial)| verdict::rows(subject, &trial.verdict, &replays));
+        folder.write_csv("drill.csv", |csv| csv.rows(rows))
     }
 
     fn is_undecided(&self) -> bool {
@@ -167,13 +182,7 @@ impl Report for Drill {
 
     fn json(&self) -> Value {
         let replays = self.replays();
-        let cell = |(each, name, trial): (&Exercise, &str, &Trial)| {
-            verdict::json(
-                json!({ "strategy": name, "trouble": each.trouble.name() }),
-                &trial.verdict,
-                &replays,
-            )
-        };
-        json!({ "passed": self.passed(), "decision": verdict::spelled(self.decision()), "seed": self.scenario.seed, "cells": self.cells().map(cell).collect::<Value>() })
+        let cells = self.subjects().map(|(subject, trial)| verdict::json(subject, &trial.verdict, &replays));
+        json!({ "passed": self.passed(), "decision": verdict::spelled(self.decision()), "seed": self.scenario.seed, "cells": cells.collect::<Value>() })
     }
 }

@@ -1,10 +1,14 @@
 //! What a design review asks of `check`: how often will this bite us, how badly, and what does each strategy cost?
 
+use super::verdict::peak;
 use crate::analysis::{Cause, Check, Verdict, words};
 use crate::report::numbers::count;
 use crate::report::table::markdown_text;
 use crate::report::{Cell, Table, figure, number};
 use crate::scenario::Metric::*;
+
+/// Of incidents that spend an error budget, or fail fewer requests than a limit allows.
+const NOT_ALONE: &str = "not by itself";
 
 impl Check {
     /// A row for each strategy and cause. `None` if there was no incident.
@@ -47,7 +51,7 @@ impl Check {
             if it.breaches_per_horizon > 0.0 {
                 often(it.breaches_per_horizon).into()
             } else {
-                "not alone".into()
+                NOT_ALONE.into()
             },
         ]
     }
@@ -61,7 +65,7 @@ impl Check {
             let stale = rates.map(|it| figure(FailedShare, it[Stale] / it[Requests])).unwrap_or_default();
             let queries = rates.map(|it| number(it[DbQueries])).unwrap_or_default();
             let [oldest, running, cpu] =
-                [MaxStaleS, PeakDbRunning, PeakDbCpu].map(|it| figure(it, highest[it]));
+                [MaxStaleS, PeakDbRunning, PeakDbCpu].map(|it| peak(verdict, highest, it).1);
             table.push([name.into(), stale, oldest, queries, running, cpu]);
         }
         table
@@ -82,5 +86,7 @@ impl Check {
 
 /// What happens once has no rate.
 fn in_runs(it: &Cause, verdict: &Verdict) -> [Cell; 2] {
-    [format!("{} in {} as written", number(it.count), count(verdict.runs, "run")).into(), "".into()]
+    let breaches =
+        if it.breaches > 0.0 { format!("in {} of those", number(it.breaches)) } else { NOT_ALONE.into() };
+    [format!("{} in {} as written", number(it.count), count(verdict.runs, "run")).into(), breaches.into()]
 }

@@ -3,10 +3,10 @@
 use super::replays::Replays;
 use crate::analysis::{Decision, Finding, Interval, Verdict};
 use crate::engine::Time;
-use crate::report::{Cell, Csv, Field, Tone, incidents, title};
+use crate::report::{Cell, Field, Row, Tone, figure, incidents, title};
 use crate::scenario::Metric;
-use serde_json::{Map, Value, json};
-use std::io;
+use crate::simulation::Figures;
+use serde_json::Value;
 
 /// In as few letters as will do: `p99 209 ms`, `12 failed`, `collapsed`.
 pub(super) fn decider(finding: &Finding) -> String {
@@ -19,9 +19,25 @@ pub(super) fn decider(finding: &Finding) -> String {
         Metric::Failed | Metric::FailedShare => format!("{worst} failed"),
         other => format!("{} {worst}", title(other)),
     };
-    match finding.class.as_ref().filter(|_| finding.broken > 0 && !finding.is_total()) {
-        Some(class) => format!("{figure} in {class}"),
-        None => figure,
+    figure + &whose(finding)
+}
+
+/// ` in login`, if one class broke the limit.
+pub(super) fn whose(finding: &Finding) -> String {
+    let class = finding.class.as_ref().filter(|_| finding.broken > 0 && !finding.is_total());
+    class.map(|class| format!(" in {class}")).unwrap_or_default()
+}
+
+/// A figure at its worst, as a number and in words. Where a limit is on it, this is the value that the verdict tells:
+/// `highest` is of all classes together, and its counts are of whole runs of any length.
+pub(super) fn peak(verdict: &Verdict, highest: &Figures, metric: Metric) -> (f64, String) {
+    let told = verdict
+        .findings
+        .iter()
+        .filter(|it| it.metric == metric && (it.broken > 0 || it.bound.owner.is_none()));
+    match told.max_by(|a, b| (a.broken > 0).cmp(&(b.broken > 0)).then(a.worst.total_cmp(&b.worst))) {
+        Some(finding) => (finding.worst, finding.worst_in_words() + &whose(finding)),
+        None => (highest[metric], figure(metric, highest[metric])),
     }
 }
 
@@ -50,98 +66,64 @@ pub(super) fn spelled(decision: Decision) -> &'static str {
     }
 }
 
-type Row<'a> = Vec<(&'static str, Field<'a>)>;
-
-fn bounds<'a>(
-    names: [&'static str; 3],
-    interval: Option<Interval>,
-) -> impl Iterator<Item = (&'static str, Field<'a>)> {
+fn bounds(names: [&'static str; 3], interval: Option<Interval>) -> Row<'static> {
     let values = [interval.map(|it| it.estimate), interval.map(|it| it.low), interval.map(|it| it.high)];
-    names.into_iter().zip(values.map(Field::from))
+    Row::default().and(names.into_iter().zip(values.map(Into::into)))
 }
 
-/// What CSV and JSON say of a whole verdict.
-fn overall<'a>(verdict: &Verdict) -> Row<'a> {
-    let (long_run, whole) = (verdict.long_run.as_ref(), |count: u32| Field::Count(count.into()));
-    let mut row = vec![
-        ("passed", Field::Flag(verdict.passed())),
-        ("runs", whole(verdict.runs)),
-        ("kept", whole(verdict.kept)),
-        ("decision", spelled(verdict.decision()).into()),
-        ("horizon_s", long_run.map(|it| it.horizon.as_secs()).into()),
-        ("looked_s", long_run.map(|it| it.looked.as_secs()).into()),
-        ("in_full_s", long_run.map(|it| it.in_full.as_secs()).into()),
-        ("breaches", long_run.map_or(Field::Empty, |it| whole(it.breaches))),
-    ];
-    row.extend(bounds(
-        ["per_horizon", "per_horizon_low", "per_horizon_high"],
-        long_run.map(|it| it.per_horizon),
-    ));
-    row
+fn outcome(verdict: &Verdict) -> Row<'static> {
+    Row::default()
+        .with("passed", Field::Flag(verdict.passed()))
+        .with("runs", verdict.runs)
+        .with("kept", verdict.kept)
 }
 
-/// What they say of each limit.
+fn evidence(verdict: &Verdict) -> Row<'static> {
+    let long_run = verdict.long_run.as_ref();
+    Row::default()
+        .with("decision", spelled(verdict.decision()))
+        .with("horizon_s", long_run.map(|it| it.horizon.as_secs()))
+        .with("looked_s", long_run.map(|it| it.looked.as_secs()))
+        .with("in_full_s", long_run.map(|it| it.in_full.as_secs()))
+        .with("breaches", long_run.map(|it| it.breaches))
+        .and(bounds(
+            ["per_horizon", "per_horizon_low", "per_horizon_high"],
+            long_run.map(|it| it.per_horizon),
+        ))
+}
+
 fn of_limit<'a>(finding: &'a Finding, replays: &'a Replays) -> Row<'a> {
-    let text = |text: Option<&'a str>| text.map_or(Field::Empty, Field::Text);
-    let mut row = vec![
-        ("metric", finding.metric.name().into()),
-        ("limit", finding.limit.into()),
-        ("broken_runs", Field::Count(finding.broken_runs.into())),
-        ("worst", finding.worst.into()),
-        ("at_s", finding.moment.map(Time::as_secs).into()),
-        ("seed", finding.scenario.as_ref().map_or(Field::Empty, |it| Field::Count(it.seed))),
-        ("run", Field::Count(finding.run.into())),
-        ("class", text(finding.class.as_deref())),
-        ("cause", text(finding.cause.as_deref())),
-        ("replay", text(replays.file(finding))),
-        ("times_broken", Field::Count(finding.broken.into())),
-    ];
-    row.extend(bounds(["budget_share", "budget_share_low", "budget_share_high"], finding.budget_share));
-    row
+    Row::default()
+        .with("metric", finding.metric.name())
+        .with("limit", finding.limit)
+        .with("broken_runs", finding.broken_runs)
+        .with("worst", finding.worst)
+        .with("at_s", finding.moment.map(Time::as_secs))
+        .with("seed", finding.scenario.as_ref().map(|it| Field::Count(it.seed)))
+        .with("run", finding.run)
+        .with("class", finding.class.as_deref())
+        .with("cause", finding.cause.as_deref())
+        .with("replay", replays.file(finding))
+        .with("times_broken", finding.broken)
+        .and(bounds(["budget_share", "budget_share_low", "budget_share_high"], finding.budget_share))
 }
 
-/// Scripts may count on the place of the first columns, so later ones stand at the end.
-fn csv_row<'a>(verdict: &Verdict, finding: &'a Finding, replays: &'a Replays) -> Row<'a> {
-    let mut row = overall(verdict);
-    let later = row.split_off(3);
-    row.into_iter().chain(of_limit(finding, replays)).chain(later).collect()
-}
-
-/// A header, and a row for each limit of each verdict. A row begins with the fields that say what was judged.
-pub(super) fn write<'a>(
-    csv: &mut Csv<'_>,
-    columns: &[&'static str],
-    verdicts: impl IntoIterator<Item = (Vec<Field<'a>>, &'a Verdict)>,
+/// The CSV row of each limit, which begins with the `subject` that was judged. Scripts may count on the place of the
+/// first columns, so later ones stand at the end.
+pub(super) fn rows<'a>(
+    subject: Row<'a>,
+    verdict: &'a Verdict,
     replays: &'a Replays,
-) -> io::Result<()> {
-    let mut header = Some(columns);
-    for (subject, verdict) in verdicts {
-        for row in verdict.findings.iter().map(|finding| csv_row(verdict, finding, replays)) {
-            if let Some(columns) = header.take() {
-                csv.row(columns.iter().copied().chain(row.iter().map(|(name, _)| *name)))?;
-            }
-            csv.row(subject.iter().copied().chain(row.into_iter().map(|(_, field)| field)))?;
-        }
-    }
-    Ok(())
+) -> impl Iterator<Item = Row<'a>> {
+    let lead = subject.and(outcome(verdict));
+    verdict.findings.iter().map(move |it| lead.clone().and(of_limit(it, replays)).and(evidence(verdict)))
 }
 
-fn object(row: Row<'_>) -> Map<String, Value> {
-    let value = |field| match field {
-        Field::Text(text) => json!(text),
-        Field::Count(count) => json!(count),
-        Field::Number(number) => json!(number),
-        Field::Flag(flag) => json!(flag),
-        _ => Value::Null,
-    };
-    row.into_iter().map(|(name, field)| (name.into(), value(field))).collect()
-}
-
-/// The object `subject`, which says what was judged, with the verdict added.
-pub(super) fn json(mut subject: Value, verdict: &Verdict, replays: &Replays) -> Value {
-    object(overall(verdict)).into_iter().for_each(|(name, value)| subject[name] = value);
-    subject["incidents"] = incidents::json(verdict);
-    subject["decided_by"] = verdict.decisive().metric.name().into();
-    subject["limits"] = verdict.findings.iter().map(|finding| object(of_limit(finding, replays))).collect();
-    subject
+/// The same as one object.
+pub(super) fn json(subject: Row<'_>, verdict: &Verdict, replays: &Replays) -> Value {
+    let mut object = subject.and(outcome(verdict)).and(evidence(verdict)).json();
+    object["incidents"] = incidents::json(verdict);
+    object["decided_by"] = verdict.decisive().metric.name().into();
+    object["limits"] = verdict.findings.iter().map(|finding| of_limit(finding, replays).json()).collect();
+    object
 }

@@ -48,7 +48,7 @@ impl Report for Fit {
         );
         options.extend(unit.map(|unit| format!("--unit={unit}")));
         options.extend(self.shows_keys.then(|| "--show-keys".into()));
-        Summary { verb: "fit", options, passed: None, verdict: self.sentences(), tables: vec![table] }
+        Summary { verb: "fit", options, verdict: self.sentences(), tables: vec![table], ..Summary::default() }
     }
 
     fn write_files(&self, folder: &Folder) -> Result<()> {

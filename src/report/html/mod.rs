@@ -9,6 +9,7 @@ use super::{Cell, Report, Summary, Table, number};
 use crate::error::Result;
 use crate::scenario::Scenario;
 use html_escape::encode_quoted_attribute as escaped;
+use std::collections::HashSet;
 use table::{class, table};
 use text::{ROOM_FOR_TEXT, prose, tagged, text, within};
 
@@ -104,16 +105,21 @@ pub(crate) fn summary(summary: &Summary, before: &[Table]) -> String {
     let outcome = summary.passed.map_or("", |passed| if passed { "good" } else { "bad" });
     let room = ROOM_FOR_TABLES / summary.tables.len().max(1);
     let tables = summary.tables.iter().enumerate().map(|(index, own)| table(own, before.get(index), room));
-    // The numbered steps of a recipe, under their heading, would bury the answer. They stand below the tables.
-    let mut verdict = summary.verdict.clone();
-    let is_step = |line: &String| line.split_once(". ").is_some_and(|(place, _)| place.parse::<u8>().is_ok());
-    let last = verdict.iter().rposition(|line| is_step(line) || line.starts_with("The nearest recipe"));
-    let steps = verdict.iter().position(is_step).zip(last).map(|(first, last)| {
-        let steps = Vec::from_iter(verdict.drain(first.saturating_sub(1)..=last));
-        format!("<h2>To build it</h2><div class=\"steps\">{}</div>\n", tagged("p", &steps))
-    });
-    let (verdict, tables) = (tagged("p", &verdict), tables.collect::<String>());
-    format!("<section class=\"verdict {outcome}\">{verdict}</section>\n{tables}{}", steps.unwrap_or_default())
+    let below: HashSet<&String> = summary.sections.iter().flat_map(|(_, lines)| lines).collect();
+    let verdict = tagged("p", &Vec::from_iter(summary.verdict.iter().filter(|line| !below.contains(line))));
+    let section = |(heading, lines): &(String, Vec<String>)| {
+        // In a terminal each line names its subject, which the heading does here.
+        let subject = format!("{heading}: ");
+        let lines = Vec::from_iter(lines.iter().map(|line| line.strip_prefix(&subject).unwrap_or(line)));
+        format!(
+            "<section class=\"details\"><h3>{}</h3><div>{}</div></section>\n",
+            text(heading),
+            tagged("p", &lines)
+        )
+    };
+    let (tables, (sections, _)) =
+        (tables.collect::<String>(), within(ROOM_FOR_TEXT, summary.sections.iter().map(section)));
+    format!("<section class=\"verdict {outcome}\">{verdict}</section>\n{tables}{sections}")
 }
 
 /// Each chart is drawn for a wide screen and for a phone, and the style shows one of the two.

@@ -15,11 +15,12 @@ mod verdict;
 pub use files::write_runs;
 #[cfg(feature = "cli")]
 pub(crate) use observed::observed_chart;
+pub(super) use summary::marked_table;
 pub use summary::{headline_table, table_of_means};
 pub(super) use tracks::{load_chart, load_grid};
 
 use super::chart::Chart;
-use super::{Cell, Field, Folder, Report, Summary, incidents};
+use super::{Cell, Folder, Report, Row, Summary, incidents};
 use crate::analysis::Comparison;
 use crate::error::Result;
 use crate::scenario::Scenario;
@@ -40,11 +41,7 @@ impl Report for Comparison {
     fn write_files(&self, folder: &Folder) -> Result<()> {
         files::write_figures(self, folder)?;
         let all = judged::all(self);
-        incidents::write(
-            folder,
-            &["strategy"],
-            all.iter().map(|it| (vec![Field::Text(it.name())], &it.verdict)),
-        )
+        incidents::write(folder, all.iter().map(|it| (Row::of("strategy", it.name()), &it.verdict)))
     }
 
     fn charts(&self) -> Result<Vec<Chart>> {

@@ -1,8 +1,8 @@
 //! What a comparison comes to, in tables.
 
 use super::judged::{self, Judged};
-use crate::analysis::{Comparison, Replications};
-use crate::report::{Cell, Summary, Table, Tone, number, title};
+use crate::analysis::{Comparison, Finding, Replications};
+use crate::report::{Cell, Summary, Table, Tone, figure, number, title};
 use crate::scenario::Metric::{self, *};
 use crate::scenario::has_limits;
 use std::ops::Range;
@@ -16,7 +16,15 @@ const OCCASIONAL: [Metric; 5] = [ObservedError, Unfinished, PeakWorkerWaiting, O
 
 pub(super) fn of(comparison: &Comparison) -> Summary {
     let (scenario, all) = (&comparison.scenario, judged::all(comparison));
-    let mut tables = vec![marked_headline_table(comparison, &all)];
+    let limited = has_limits(scenario);
+    let broken =
+        Vec::from_iter(all.iter().map(|it| Vec::from_iter(it.verdict.breaches().filter(|_| limited))));
+    let legend = if all[0].verdict.runs > 1 { "broke its limit in at least one" } else { "broke its limit" };
+    let (mut headline, is_marked) = marked_table(comparison, &broken);
+    if is_marked {
+        headline.title += &format!("; * {legend}");
+    }
+    let mut tables = vec![headline];
     let (classes, kinds) = (scenario.class_names().count(), scenario.request_names().count());
     tables.extend((classes > 1).then(|| table_by("By class of keys", "class", 0..classes, comparison, &all)));
     tables.extend((kinds > classes).then(|| table_by("By page", "page", classes..kinds, comparison, &all)));
@@ -26,7 +34,7 @@ pub(super) fn of(comparison: &Comparison) -> Summary {
         }
         _ => Vec::new(),
     };
-    Summary { verb: "run", options, passed: None, verdict: super::verdict::sentences(&all), tables }
+    Summary { verb: "run", options, verdict: super::verdict::sentences(&all), tables, ..Summary::default() }
 }
 
 fn means_of(runs: usize) -> String {
@@ -53,24 +61,21 @@ pub fn headline_table(strategies: &[Replications]) -> Table {
     table_of_means(strategies, &headline_columns(strategies))
 }
 
-/// Whether some run broke a limit on this figure: that of one class or page, or any.
-fn is_broken(it: &Judged<'_>, metric: Metric, kind: Option<usize>) -> bool {
-    let mut breaches =
-        it.verdict.breaches().filter(|finding| finding.metric == metric && metric != Collapsed);
-    has_limits(it.scenario)
-        && breaches.any(|finding| {
-            kind.is_none_or(|kind| {
-                finding.bound.classes.contains(&kind)
-                    && it.each.class_estimate(kind, metric).max > finding.limit
-            })
-        })
+/// Whether some run broke a limit on this figure of one class or page.
+fn is_broken(it: &Judged<'_>, metric: Metric, kind: usize) -> bool {
+    let is_own = |finding: &Finding| {
+        finding.metric == metric
+            && finding.bound.classes.contains(&kind)
+            && it.each.class_estimate(kind, metric).max > finding.limit
+    };
+    has_limits(it.scenario) && it.verdict.breaches().any(is_own)
 }
 
-/// These columns, and those of the `allowed` figures that broke a limit.
-fn with_broken(mut metrics: Vec<Metric>, allowed: &[Metric], all: &[Judged<'_>]) -> Vec<Metric> {
-    for metric in allowed {
-        if !metrics.contains(metric) && all.iter().any(|it| is_broken(it, *metric, None)) {
-            metrics.push(*metric);
+/// These columns, and then the `further` ones that are not among them.
+fn with_further(mut metrics: Vec<Metric>, further: impl IntoIterator<Item = Metric>) -> Vec<Metric> {
+    for metric in further {
+        if !metrics.contains(&metric) {
+            metrics.push(metric);
         }
     }
     metrics
@@ -80,24 +85,36 @@ fn mark(cell: &mut Cell) {
     *cell = Cell::toned(format!("{}*", cell.text), Tone::Bad);
 }
 
-fn marked_headline_table(comparison: &Comparison, all: &[Judged<'_>]) -> Table {
-    let metrics = with_broken(headline_columns(&comparison.strategies), Metric::ALL, all);
+/// The headline table with a mark on the figure of each limit that a strategy has `broken`, and whether it has any mark.
+pub(in crate::report) fn marked_table(comparison: &Comparison, broken: &[Vec<&Finding>]) -> (Table, bool) {
+    let is_limited =
+        |metric: &Metric| *metric != Collapsed && broken.iter().flatten().any(|it| it.metric == *metric);
+    let metrics = with_further(
+        headline_columns(&comparison.strategies),
+        Metric::ALL.iter().copied().filter(is_limited),
+    );
     let mut table = table_of_means(&comparison.strategies, &metrics);
-    for (row, it) in table.rows.iter_mut().zip(all) {
-        row[1..]
-            .iter_mut()
-            .zip(&metrics)
-            .filter(|(_, metric)| is_broken(it, **metric, None))
-            .for_each(|(cell, _)| mark(cell));
+    for ((row, each), broken) in table.rows.iter_mut().zip(&comparison.strategies).zip(broken) {
+        for (cell, metric) in row[1..].iter_mut().zip(&metrics).filter(|(_, metric)| is_limited(metric)) {
+            // One class may break a limit while the figure of all requests is far inside it. Its own figure is marked then.
+            let of_class = |finding: &&Finding| {
+                let name = finding.class.as_deref().filter(|_| !finding.is_total())?;
+                let kind = comparison.scenario.request_names().position(|it| it == name)?;
+                let own = figure(*metric, each.class_estimate(kind, *metric).mean);
+                (each.mean(*metric) <= finding.limit || finding.bound.owner.is_some())
+                    .then(|| format!("{name} {own}*"))
+            };
+            let marks = Vec::from_iter(broken.iter().filter(|it| it.metric == *metric).map(of_class));
+            if marks.contains(&None) {
+                mark(cell);
+            }
+            let of_classes = Vec::from_iter(marks.into_iter().flatten());
+            if !of_classes.is_empty() {
+                *cell = Cell::toned(format!("{} ({})", cell.text, of_classes.join(", ")), Tone::Bad);
+            }
+        }
     }
-    if all.iter().any(|it| metrics.iter().any(|metric| is_broken(it, *metric, None))) {
-        table.title += if all[0].verdict.runs > 1 {
-            "; * broke its limit in at least one"
-        } else {
-            "; * broke its limit"
-        };
-    }
-    table
+    (table, metrics.iter().any(is_limited))
 }
 
 /// A row for each strategy, with the means of these figures.
@@ -126,10 +143,11 @@ fn table_by(
     all: &[Judged<'_>],
 ) -> Table {
     let usual = [Requests, WorstP99Ms, Failed, DbQueries, MaxStaleS];
-    let mut metrics = with_broken(
+    let is_limited =
+        |metric: &Metric| all.iter().any(|it| kinds.clone().any(|kind| is_broken(it, *metric, kind)));
+    let mut metrics = with_further(
         columns(&comparison.strategies, &usual, &[Unfinished, Outdated]),
-        &Metric::PER_CLASS,
-        all,
+        Metric::PER_CLASS.into_iter().filter(is_limited),
     );
     // Queries are counted for the classes that a page reads.
     metrics.retain(|metric| kinds.start == 0 || *metric != DbQueries);
@@ -141,7 +159,7 @@ fn table_by(
         {
             let cell = |metric: &Metric| {
                 let mut cell = Cell::of_mean(*metric, it.each.class_estimate(kind, *metric));
-                if is_broken(it, *metric, Some(kind)) {
+                if is_broken(it, *metric, kind) {
                     mark(&mut cell);
                 }
                 cell

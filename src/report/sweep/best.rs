@@ -3,8 +3,7 @@
 use crate::analysis::Estimate;
 use crate::analysis::sweep::{Outcome, Sweep, badness};
 use crate::error::Result;
-use crate::report::figure;
-use crate::scenario::Metric::{self, Collapsed, FailedShare, HitRatio};
+use crate::scenario::Metric::{self, Collapsed, FailedShare};
 
 /// One strategy's best point.
 #[derive(Clone, Copy)]
@@ -44,13 +43,4 @@ pub(super) fn of(sweep: &Sweep) -> Result<Vec<Option<Best>>> {
         }
     }
     Ok(all)
-}
-
-/// As [`figure`], but a hit ratio keeps two digits of its misses, since 99.99% and 99.96% would both read as 100%.
-pub(super) fn precise(metric: Metric, value: f64) -> String {
-    if metric != HitRatio || !(0.99..1.0).contains(&value) {
-        return figure(metric, value);
-    }
-    let decimals = (-1.0 - (1.0 - value).log10().floor()).min(6.0) as usize;
-    format!("{:.decimals$}%", value * 100.0)
 }

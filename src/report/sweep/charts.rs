@@ -1,12 +1,12 @@
 //! Lines for one axis, heat maps for two, and small multiples of heat maps for more.
 
-use super::best::{precise, rank};
+use super::best::rank;
 use super::view::{Direction, Spot, View};
 use crate::analysis::Estimate;
 use crate::analysis::sweep::{Sweep, Unit};
 use crate::error::Result;
 use crate::report::chart::{Axis, Chart, Heat, Palette, Panel, Scale, Series, Style};
-use crate::report::numbers::{bare, to_shown_unit};
+use crate::report::numbers::{bare, figure, to_shown_unit};
 use crate::report::title;
 use crate::scenario::Metric::{self, Collapsed, HitRatio};
 
@@ -216,7 +216,7 @@ fn heat_maps(view: &View<'_>, metric: Metric, name: &str, title: String, statist
             spots.chunks(view.across.places).map(|row| row.iter().copied().map(cell).collect()).collect();
         let best = if statistic == Statistic::Mean { best_cells(view, metric, &spots) } else { Vec::new() };
         let heat =
-            Some(Heat { cells, shades: shades.clone(), ends: ends.map(|end| precise(metric, end)), best });
+            Some(Heat { cells, shades: shades.clone(), ends: ends.map(|end| figure(metric, end)), best });
         let settings =
             view.facets.settings(facet).into_iter().map(|(path, at)| format!(", {path}={}", at.text));
         let title = view.strategies[strategy].clone() + &settings.collect::<String>();
@@ -253,7 +253,7 @@ fn short(metric: Metric, value: f64) -> String {
         1e6.. => format!("{:.1}M", value / 1e6),
         9950.0.. => format!("{:.0}k", value / 1e3),
         1e3.. => format!("{:.1}k", value / 1e3),
-        _ if metric == HitRatio => precise(metric, value).replace('%', ""),
+        _ if metric == HitRatio => bare(metric, value).replace('%', ""),
         _ => bare(metric, value),
     }
 }

@@ -4,7 +4,7 @@ use super::rows::{self, NumericColumns};
 use crate::analysis::sweep::{Point, Setting, Sweep, in_order};
 use crate::error::Result;
 use crate::report::run::files::{class_columns, class_rows, run_columns, run_row};
-use crate::report::{Csv, Field, Folder, Row};
+use crate::report::{Csv, Field, Folder, Row, incidents};
 use crate::scenario::Metric;
 use crate::simulation::Run;
 use std::io;
@@ -32,6 +32,7 @@ pub(super) fn write(sweep: &Sweep, folder: &Folder) -> Result<()> {
         }
         Ok(())
     })?;
+    write_incidents(&file("incidents.csv"))?;
     file("ranking.csv").by_point(|lines, point| {
         for metric in sweep.shown() {
             for (outcome, standing) in point.outcomes.iter().zip(point.standings(*metric)) {
@@ -40,6 +41,33 @@ pub(super) fn write(sweep: &Sweep, folder: &Folder) -> Result<()> {
             }
         }
         Ok(())
+    })
+}
+
+fn write_incidents(file: &File<'_>) -> Result<()> {
+    let grid = file.sweep.grid();
+    file.in_pieces(grid.point_count(), PIECE, |lines, mut points| {
+        // There may be no row to take the header from.
+        let blank = Row::of("strategy", "").and(incidents::in_columns([Field::Empty; _]));
+        lines.head(&lines.among_settings(&grid.settings_at(0), blank))?;
+        points.try_for_each(|point| {
+            for (strategy, runs, causes) in file.sweep.incidents_at(point).map_err(io::Error::other)? {
+                for it in &causes {
+                    let row = incidents::in_columns([
+                        it.cause.as_str().into(),
+                        it.class.and_then(|class| grid.scenario().class_names().nth(class)).into(),
+                        Field::Count(it.count),
+                        it.longest.as_secs().into(),
+                        Field::Count(it.failed),
+                        Field::Empty,
+                        Field::Empty,
+                        runs.into(),
+                    ]);
+                    lines.push_row(&grid.settings_at(point), Row::of("strategy", strategy).and(row))?;
+                }
+            }
+            Ok(())
+        })
     })
 }
 
@@ -96,7 +124,7 @@ struct Lines<'a> {
     needs_header: bool,
 }
 
-impl Lines<'_> {
+impl<'a> Lines<'a> {
     fn finish(self) -> io::Result<()> {
         self.csv.finish()
     }
@@ -109,15 +137,25 @@ impl Lines<'_> {
         self.push_row(at, Row::default().and(fields.map(|(name, field)| (name, field.into()))))
     }
 
-    /// Writes a row with the settings of its point. An axis such as `seed` may have its column in the row already.
-    fn push_row(&mut self, at: &[&Setting], own: Row<'_>) -> io::Result<()> {
+    /// A row with the settings of its point. An axis such as `seed` may have its column in the row already.
+    fn among_settings<'r>(&self, at: &[&'r Setting], own: Row<'r>) -> Row<'r>
+    where
+        'a: 'r,
+    {
         let settings = rows::settings(self.file.sweep.grid(), at).into_iter();
         let settings =
             Row::default().and(settings.filter(|(path, _)| own.columns().all(|name| name != *path)));
-        let row = settings.and(own).and(self.file.numeric.at(at));
-        if std::mem::take(&mut self.needs_header) {
-            self.csv.row(row.columns())?;
-        }
+        settings.and(own).and(self.file.numeric.at(at))
+    }
+
+    /// Writes the header of such rows, if the file begins here.
+    fn head(&mut self, row: &Row<'_>) -> io::Result<()> {
+        if std::mem::take(&mut self.needs_header) { self.csv.row(row.columns()) } else { Ok(()) }
+    }
+
+    fn push_row(&mut self, at: &[&Setting], own: Row<'_>) -> io::Result<()> {
+        let row = self.among_settings(at, own);
+        self.head(&row)?;
         self.csv.row(row.fields())
     }
 }

@@ -1,6 +1,6 @@
 //! What a sweep comes to, in sentences and tables.
 
-use super::best::{self, Best, precise};
+use super::best::{self, Best};
 use super::{calibration, rows};
 use crate::analysis::sweep::{Grid, Outcome, Point, Standing, Sweep, Unit};
 use crate::error::Result;
@@ -75,7 +75,7 @@ pub(super) fn of(sweep: &Sweep) -> Result<Summary> {
     let table = if is_small { point_table(sweep, &listed) } else { strategy_table(sweep, &records) };
     let lead = if is_calibration(sweep) { calibration::verdict(sweep)? } else { verdict(sweep, &records) };
     let (options, verdict) = (options(sweep), [lead, about_file_in_files(grid)].concat());
-    Ok(Summary { verb: "sweep", options, passed: None, verdict, tables: vec![table] })
+    Ok(Summary { verb: "sweep", options, verdict, tables: vec![table], ..Summary::default() })
 }
 
 fn is_calibration(sweep: &Sweep) -> bool {
@@ -103,11 +103,11 @@ fn verdict(sweep: &Sweep, records: &[Record]) -> Vec<String> {
     let lead = match (records, &leaders[..]) {
         _ if most == 0 => "Every strategy collapses at every point.".into(),
         ([Record { extremes: Some([(low, _), (high, _)]), .. }], _) if low == high => {
-            format!("{names}: {name} stays at {}.", precise(metric, *low))
+            format!("{names}: {name} stays at {}.", figure(metric, *low))
         }
         ([Record { extremes: Some(extremes), .. }], _) => {
             let [low, high] =
-                extremes.map(|(mean, at)| format!("{} ({})", precise(metric, mean), grid.label(at)));
+                extremes.map(|(mean, at)| format!("{} ({})", figure(metric, mean), grid.label(at)));
             format!("{names}: {name} goes from {low} to {high}.")
         }
         (_, [only]) if only.alone.count == most => {
@@ -120,7 +120,7 @@ fn verdict(sweep: &Sweep, records: &[Record]) -> Vec<String> {
     };
     let best_values = |record: &Record| {
         let Best { point, estimate, peers, .. } = record.best.filter(|_| records.len() > 1 && points > 1)?;
-        let (value, at) = (precise(metric, estimate.mean), grid.label(point));
+        let (value, at) = (figure(metric, estimate.mean), grid.label(point));
         Some(match peers {
             _ if peers == points => format!("does equally well at every point ({value})"),
             1 => format!("does best at {at} ({value})"),
@@ -213,7 +213,7 @@ fn strategy_table(sweep: &Sweep, records: &[Record]) -> Table {
     let mut table =
         Table::new(format!("Over {points} points, by {}; summary.csv has each", title(metric)), columns);
     for Record { name, leading, alone, failing, collapsing, extremes, .. } in records {
-        let means = extremes.map(|ends| ends.map(|(mean, _)| precise(metric, mean))).unwrap_or_default();
+        let means = extremes.map(|ends| ends.map(|(mean, _)| figure(metric, mean))).unwrap_or_default();
         let counts = [alone.count, leading.count - alone.count, failing.count, collapsing.count];
         table.push(
             [name.clone()].into_iter().chain(means).chain(counts.map(|points| count(points as f64, "point"))),

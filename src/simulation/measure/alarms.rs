@@ -39,7 +39,7 @@ impl Bound {
     }
 
     pub fn excess(&self, value: f64, at: Time) -> Excess {
-        Excess { limit: self.limit, metric: self.metric, class: self.class, value, at }
+        Excess { limit: self.limit, metric: self.metric, class: self.class, value, most: self.most, at }
     }
 }
 

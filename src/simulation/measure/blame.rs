@@ -19,7 +19,7 @@ const SATURATED: f64 = 0.95;
 /// A queue explains a slow request if it stood for at least this share of the request's time.
 const TELLING_SHARE: f64 = 0.25;
 
-/// The first thing that went wrong.
+/// Something that went wrong.
 pub(super) struct Symptom {
     harm: Harm,
     /// When it began.
@@ -51,9 +51,9 @@ impl Symptom {
         Symptom { harm: Harm::Failed(span.end - span.start), at: span.start, span, kind: None }
     }
 
-    /// `most` is the limit, a count holds over a `stretch`, and values that a write has outdated may have been served.
-    pub fn of(excess: &Excess, most: f64, stretch: Time, has_outdated: bool) -> Symptom {
-        let Excess { metric, value, at, .. } = *excess;
+    /// A count holds over a `stretch`. `has_outdated` says whether values that a write has outdated may have been served.
+    pub fn of(excess: &Excess, stretch: Time, has_outdated: bool) -> Symptom {
+        let Excess { metric, value, most, at, .. } = *excess;
         let is_about = |word| metric.name().contains(word);
         let harm = match metric {
             _ if is_about("outdated") || (is_about("stale") && has_outdated) => Harm::Of(Reason::Write),

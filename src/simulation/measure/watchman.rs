@@ -14,8 +14,7 @@ pub struct Watchman {
     /// Each with the highest count of any stretch so far.
     counts: Vec<(Count, Excess)>,
     pub incidents: Vec<Incident>,
-    /// Each limit in force, and the time over which a count holds.
-    limits: Vec<f64>,
+    /// The time over which a count holds.
     stretch: Time,
     /// From the arrival to the end of the first request that has failed in this window.
     pub first_failure: Option<Range<Time>>,
@@ -32,7 +31,6 @@ impl Watchman {
         Watchman {
             counts: counts.map(|(highest, count)| (count, highest)).collect(),
             incidents: Vec::new(),
-            limits: limits.iter().map(|limit| limit.most).collect(),
             stretch: plan.scenario.counted_over(),
             first_failure: None,
             outdated: 0.0,
@@ -59,7 +57,7 @@ impl Watchman {
             let breaches =
                 new.excesses.iter().filter(|it| it.metric.holds() != Holds::OnAverage || !new.is_breach());
             record.origin_of(&match breaches.filter(|it| !is_failure(it)).min_by_key(|it| it.at) {
-                Some(excess) => Symptom::of(excess, self.limits[excess.limit], self.stretch, has_outdated),
+                Some(excess) => Symptom::of(excess, self.stretch, has_outdated),
                 None => Symptom::failure(failure.clone().unwrap_or(window.clone())),
             })
         };

@@ -127,3 +127,16 @@ fn the_best_values_are_named_and_marked() {
         "shaded by the misses: {depths:?}"
     );
 }
+
+#[test]
+fn a_table_does_not_round_a_hit_ratio_up_to_all() {
+    let sweep = sweep(&small(""), "traffic.rps=1000,2000").showing([Metric::HitRatio]);
+    let table = &sweep.summary().tables[0];
+    let outcomes = sweep.points().flat_map(|point| point.unwrap().outcomes);
+    let misses = Vec::from_iter(outcomes.map(|it| 1.0 - it.estimate(Metric::HitRatio).mean));
+    assert!(misses.iter().any(|share| (1e-9..0.0005).contains(share)), "{misses:?}");
+    for (row, misses) in table.rows.iter().zip(misses) {
+        let shown: f64 = row[2].text.split('%').next().unwrap().parse().unwrap();
+        assert!((1.0 - shown / 100.0 - misses).abs() <= 0.051 * misses, "{shown} for {misses}");
+    }
+}

@@ -9,7 +9,7 @@ use crate::analysis::{Candidate, Decision, Situation, Trial, Trouble, Tuning, wo
 use crate::error::Result;
 use crate::report::chart::{Axis, Chart, Colour, Panel, Scale, Series, Style};
 use crate::report::run::{files::figures_json, load_chart};
-use crate::report::{Cell, Field, Folder, Report, Summary, Table, figure, incidents, title};
+use crate::report::{Cell, Field, Folder, Report, Row, Summary, Table, incidents, title};
 use crate::scenario::Metric::{self, *};
 use crate::scenario::{Override, Scenario};
 use crate::simulation::simulate;
@@ -19,6 +19,10 @@ use words::{obstacle, spelled};
 
 const CHOICE: Colour = Colour(0, 114, 178);
 const SHOWN: [Metric; 5] = [WorstP99Ms, Failed, PeakDbRunning, PeakPoolWaiting, MaxStaleS];
+
+fn peak_of(trial: &Trial, metric: Metric) -> (f64, String) {
+    verdict::peak(&trial.verdict, &trial.highest, metric)
+}
 
 fn result(candidate: &Candidate) -> Cell {
     let seen = candidate.as_written().verdict.long_run.as_ref().map(|it| it.how_often()).unwrap_or_default();
@@ -47,12 +51,14 @@ impl Tuning {
     fn table(&self) -> Table {
         let lead = if self.passed() { "The choice" } else { "The closest" };
         let columns = ["strategy".into(), "result".into()].into_iter().chain(SHOWN.map(title));
-        let mut table = Table::new(format!("{lead} and the others, at their worst in the scenario"), columns);
+        let mut table = Table::new(
+            format!("{lead} and the others, at their worst in the runs that judged them"),
+            columns,
+        );
         let mut shown: Vec<&Candidate> = Vec::new();
         for candidate in self.finalists().chain(&self.own).chain([&self.baseline]) {
             if shown.iter().all(|other| other.scenario() != candidate.scenario()) {
-                let figures =
-                    SHOWN.map(|metric| figure(metric, candidate.as_written().highest[metric]).into());
+                let figures = SHOWN.map(|metric| peak_of(candidate.as_written(), metric).1.into());
                 table.push(
                     [Recipe::of(candidate).label().into(), result(candidate)].into_iter().chain(figures),
                 );
@@ -99,7 +105,7 @@ impl Tuning {
             trial.highest[PeakDbRunning] + trial.highest[PeakPoolWaiting]
         });
         let mut latency =
-            panel(Axis::new("worst 1 s p99 (ms)", Scale::LogFromZero), |trial| trial.highest[WorstP99Ms]);
+            panel(Axis::new("worst 1 s p99 (ms)", Scale::LogFromZero), |trial| peak_of(trial, WorstP99Ms).0);
         latency.levels.extend(self.scenario.limits.get(&WorstP99Ms).map(|most| (*most, "limit".into())));
         let panels = vec![loads.titled("The database"), latency.titled("The users")];
         Chart { row_height: 340, ..Chart::new("trade-off", "What staleness buys", panels) }
@@ -129,7 +135,7 @@ impl Tuning {
 fn candidate_json(candidate: &Candidate) -> Value {
     let trials = |trials: &[(Situation, Trial)]| -> Value {
         let one = |(situation, trial): &(Situation, Trial)| {
-            verdict::json(json!({ "situation": spelled(*situation) }), &trial.verdict, &Replays::default())
+            verdict::json(Row::of("situation", spelled(*situation)), &trial.verdict, &Replays::default())
         };
         trials.iter().map(one).collect()
     };
@@ -162,7 +168,10 @@ impl Report for Tuning {
         options.extend(search.library.iter().flat_map(|library| ["--library".into(), library.name().into()]));
         options.extend(search.confirmations.iter().flat_map(|runs| ["--confirm".into(), runs.to_string()]));
         options.extend(search.exhaustive.then(|| "--exhaustive".into()));
+        let steps = Some(Recipe::of(&self.choice).instructions(search.library))
+            .filter(|it| self.passed() && !it.is_empty());
         Summary {
+            sections: Vec::from_iter(steps.map(|steps| ("To build it".into(), steps))),
             verb: "tune",
             options,
             passed: Some(self.passed()),
@@ -191,32 +200,27 @@ impl Report for Tuning {
         let told: Vec<_> =
             [&self.choice].into_iter().chain(&self.own).map(|it| (Recipe::of(it).label(), it)).collect();
         let trials = told.iter().flat_map(|(name, each)| {
-            each.fullest()
-                .map(|(situation, it)| (vec![Field::Text(name), spelled(*situation).into()], &it.verdict))
-        });
-        incidents::write(folder, &["strategy", "situation"], trials)?;
-        folder.write_csv("candidates.csv", |csv| {
-            let columns = ["candidate", "changes", "parts", "passed", "stopped_in", "stopped_by", "runs"];
-            csv.row(columns.into_iter().chain(Metric::ALL.iter().map(|metric| metric.name())))?;
-            self.tried.iter().try_for_each(|candidate| {
-                let label = Recipe::of(candidate).label();
-                let changes = candidate.changes.iter().map(Override::to_string).collect::<Vec<_>>().join(" ");
-                let stop = candidate.failures().next().map_or([Field::Empty; 2], |(situation, trial)| {
-                    [spelled(*situation).into(), trial.verdict.decisive().metric.name().into()]
-                });
-                let own = candidate.as_written();
-                let lead =
-                    [Field::Text(&label), Field::Text(&changes), Field::Count(candidate.parts.len() as u64)];
-                let outcome = [
-                    Field::Flag(candidate.passed()),
-                    stop[0],
-                    stop[1],
-                    Field::Count(own.verdict.runs.into()),
-                ];
-                let figures = Metric::ALL.iter().map(|metric| Field::of(&own.highest, *metric));
-                csv.row(lead.into_iter().chain(outcome).chain(figures))
+            each.fullest().map(|(situation, it)| {
+                (Row::of("strategy", name.as_str()).with("situation", spelled(*situation)), &it.verdict)
             })
-        })
+        });
+        incidents::write(folder, trials)?;
+        let changes = |it: &Candidate| Vec::from_iter(it.changes.iter().map(Override::to_string)).join(" ");
+        let tried = Vec::from_iter(self.tried.iter().map(|it| (it, Recipe::of(it).label(), changes(it))));
+        let rows = tried.iter().map(|(candidate, label, changes)| {
+            let (own, stop) = (candidate.as_written(), candidate.failures().next());
+            Row::of("candidate", label.as_str())
+                .with("changes", changes.as_str())
+                .with("parts", candidate.parts.len() as u32)
+                .with("passed", Field::Flag(candidate.passed()))
+                .with("stopped_in", stop.map(|(situation, _)| spelled(*situation)))
+                .with("stopped_by", stop.map(|(_, trial)| trial.verdict.decisive().metric.name()))
+                .with("runs", own.verdict.runs)
+                .and(
+                    Metric::ALL.iter().map(|metric| (metric.name(), Field::of(&own.highest, *metric).into())),
+                )
+        });
+        folder.write_csv("candidates.csv", |csv| csv.rows(rows))
     }
 
     fn charts(&self) -> Result<Vec<Chart>> {

@@ -1,5 +1,6 @@
 //! A whole search in plain words.
 
+use super::peak_of;
 use super::recipe::Recipe;
 use crate::analysis::{Candidate, Decision, Situation, Trial, Tuning, words};
 use crate::report::decisions::replays::Replays;
@@ -69,7 +70,7 @@ fn recommendation(tuning: &Tuning) -> Vec<String> {
         )
     }));
     sentences.extend(is_saturated.then(|| {
-        let queue = count(highest[PeakPoolWaiting], "load");
+        let queue = count(peak_of(choice.as_written(), PeakPoolWaiting).0, "load");
         format!("It still saturates the database, with up to {queue} waiting. If that matters, limit db_backlog_s.")
     }));
     sentences.extend(stressed.into_iter().filter_map(|(guess, it)| Some(under_stress(guess, it.as_ref()?))));
@@ -146,13 +147,16 @@ fn staleness(candidate: &Candidate, recipe: &Recipe<'_>) -> String {
         (ttl, oldest) if oldest == ttl => format!("Data gets no older than the TTL of {ttl}"),
         (ttl, oldest) => format!("Data may get {oldest} old, against a TTL of {ttl}"),
     };
-    match candidate.highest(MaxStaleS) {
+    let (own, told) = peak_of(candidate.as_written(), MaxStaleS);
+    let drills = candidate.fullest().skip(1).map(|(_, trial)| peak_of(trial, MaxStaleS));
+    let worse = drills.filter(|(stale, _)| *stale > own).max_by(|a, b| a.0.total_cmp(&b.0));
+    let in_drills =
+        worse.map(|(_, told)| format!(" In a drill, one was served {told} after its expiry or a write."));
+    let seen = match own {
         0.0 => format!("{bound}, and no expired value was served."),
-        stale => format!(
-            "{bound}; a value was served at most {} after its expiry or a write.",
-            figure(MaxStaleS, stale)
-        ),
-    }
+        _ => format!("{bound}; a value was served at most {told} after its expiry or a write."),
+    };
+    seen + &in_drills.unwrap_or_default()
 }
 
 fn under_stress(guess: &str, stressed: &Candidate) -> String {
