@@ -75,7 +75,9 @@ pub(super) struct Shapes {
     /// A byte for each key. Where a shape's number does not fit, it is `u8::MAX`, and the number is in `later_shapes`.
     shape_of_key: Vec<u8>,
     later_shapes: Vec<u32>,
-    id_of_key: Vec<u32>,
+    /// The fingerprint of the id of each key that was changed, and a bit for each key that says whether it is there.
+    ids: Vec<(u32, u32)>,
+    has_id: Vec<u64>,
     scratch: Vec<u8>,
 }
 
@@ -127,7 +129,7 @@ impl Shapes {
     pub fn push(&mut self, name: &[u8], is_wanted: bool) {
         self.scratch.clear();
         self.scratch.push(is_wanted.into());
-        let id = shape(name, &mut self.scratch);
+        shape(name, &mut self.scratch);
         let number = self.numbers.get(&self.scratch[..]).copied().unwrap_or_else(|| {
             let next = self.numbers.len() as u32;
             *self.numbers.entry(self.scratch[..].into()).or_insert(next)
@@ -135,7 +137,18 @@ impl Shapes {
         let byte = number.min(u8::MAX.into()) as u8;
         self.shape_of_key.push(byte);
         self.later_shapes.extend((byte == u8::MAX).then_some(number));
-        self.id_of_key.push(id);
+        self.has_id.resize(self.shape_of_key.len().div_ceil(64), 0);
+    }
+
+    /// Keeps the id of a key that is changed. The fields that go with a deleted hash come with no name.
+    #[inline]
+    pub fn note_change(&mut self, key: u32, name: &[u8]) {
+        let (bits, bit) = (&mut self.has_id[key as usize / 64], 1 << (key % 64));
+        if *bits & bit == 0 && !name.is_empty() {
+            *bits |= bit;
+            self.scratch.clear();
+            self.ids.push((key, shape(name, &mut self.scratch)));
+        }
     }
 
     /// The number of each key's shape, in order.
@@ -149,9 +162,9 @@ impl Shapes {
         })
     }
 
-    /// Takes the usage of each key, in order of number. Also gives the fingerprint of each key's id, which a lock or a
-    /// copy shares with its value.
-    pub fn group(self, of_keys: impl Iterator<Item = Usage>) -> (Grouping, Vec<u32>) {
+    /// Takes the usage of each key, in order of number. Also gives each changed key with the fingerprint of its id,
+    /// which a lock or a copy shares with its value.
+    pub fn group(self, of_keys: impl Iterator<Item = Usage>) -> (Grouping, Vec<(u32, u32)>) {
         let mut usages = vec![Usage::default(); self.numbers.len()];
         self.of_keys().zip(of_keys).for_each(|(shape, usage)| usages[shape].add(usage));
         let mut found = Vec::new();
@@ -189,7 +202,7 @@ impl Shapes {
             shapes.into_iter().for_each(|shape| places[shape] = place as u8);
         }
         let pattern_of_key = self.of_keys().map(|shape| places[shape]).collect();
-        (Grouping { patterns, pattern_of_key }, self.id_of_key)
+        (Grouping { patterns, pattern_of_key }, self.ids)
     }
 }
 

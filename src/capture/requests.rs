@@ -151,6 +151,11 @@ impl Intake {
             if key as usize == self.kinds.len() {
                 self.note_new_key(&entries.names[name_start..entry.name_end], entry.action);
             }
+            if let Some((shapes, _)) = &mut self.cache
+                && !matches!(entry.action, Action::Read | Action::ReadAbsent)
+            {
+                shapes.note_change(key, &entries.names[name_start..entry.name_end]);
+            }
             name_start = entry.name_end;
             self.requests += u64::from(entry.count);
             match &mut self.counted {

@@ -3,7 +3,7 @@
 use crate::common::{Place, assert_near, contents, in_repository, overrides};
 use stampede_sim::Metric::*;
 use stampede_sim::analysis::sweep::Grid;
-use stampede_sim::analysis::{Comparison, Search, Trouble, drill_with, tune_with};
+use stampede_sim::analysis::{Comparison, Search, Trouble, drill_with, run_with, tune_with};
 use stampede_sim::report::{Folder, Report, Table, Tone};
 use stampede_sim::{Scenario, check, run};
 
@@ -395,4 +395,26 @@ fn a_sweep_has_the_incidents_that_its_runs_have_alone() {
     let [header, row] = Vec::from_iter(alone.lines())[..] else { panic!("{alone}") };
     assert_eq!(sweep("5ms,700ms"), format!("db.query,{header},db.query_s\n700ms,{row},0.7\n"));
     assert_eq!(sweep("4ms,5ms"), format!("db.query,{header},db.query_s\n"));
+}
+
+#[test]
+fn the_cost_in_staleness_is_of_all_classes_though_only_one_has_a_limit() {
+    let login = "class=[{name='login',rps=50,query='150ms',ttl='20s',limits={max_stale_s=0}}]";
+    let checked =
+        check(&scenario(SLOW_KEY, &[login, "strategy=[{preset='mutex-swr'}]", "horizon=1h"])).unwrap();
+    let stale = cell(&checked.summary().tables[2], 0, "max stale").to_string();
+    assert!(stale.strip_suffix(" s").unwrap().parse::<f64>().unwrap() >= 0.7, "{stale}");
+}
+
+#[test]
+fn a_replay_says_over_what_time_its_count_was_reached() {
+    let checked = check(&scenario(SLOW_KEY, &["limits.failed=0", "horizon=1h"])).unwrap();
+    let finding = checked.verdicts[0].decisive();
+    let replay =
+        run_with(&finding.replay().unwrap(), finding.run..=finding.run, &Default::default()).unwrap();
+    let told = card(&replay, "What broke");
+    assert!(
+        told.contains("`failed` broke its limit of 0, and reached ") && told.contains(" within 50 seconds."),
+        "{told}"
+    );
 }

@@ -70,7 +70,7 @@ fn no_part_of_a_replaced_result_stays_and_nothing_else_goes() {
 
     place.run("drill drill-spike.toml --out . --csv-only --trouble flush", 1);
     place.run("sweep shop.toml --out . --csv-only --vary db.pool=50,100", 0);
-    let expected = "classes.csv drill-flush.toml drill-spike.toml drill.csv incidents.csv ranking.csv resolved.toml \
+    let expected = "classes.csv drill-flush.toml drill-runs.csv drill-spike.toml drill.csv incidents.csv ranking.csv resolved.toml \
                     result-files.csv runs.csv shop.toml summary.csv";
     assert_eq!(files(), expected);
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 const SAMPLED_COMMANDS: f64 = 200_000.0;
 const HOTTEST_SAMPLED: usize = 2;
 /// Each part takes a pass over the trace, so more of them would save memory and cost time.
-const PARTS: usize = 20;
+const PARTS: usize = 16;
 /// A change, with its episode, takes as much memory as so many reads.
 const READS_PER_CHANGE: usize = 20;
 
@@ -18,8 +18,7 @@ pub(super) struct ChangedKeys<'a> {
     /// In order of key and time.
     changes: &'a [Change],
     /// For each of those keys: how often it was read, and the fingerprint of its id.
-    reads: Vec<u32>,
-    ids: Vec<u32>,
+    details: Vec<(u32, u32)>,
     pub grouping: &'a Grouping,
 }
 
@@ -56,24 +55,24 @@ impl Sample {
 }
 
 impl<'a> ChangedKeys<'a> {
-    /// `reads` and `ids` are of every key. It gives back the memory of those that were never changed.
-    pub fn new(changes: &'a [Change], reads: Vec<u32>, ids: Vec<u32>, grouping: &'a Grouping) -> Self {
-        let [reads, ids] = [reads, ids].map(|mut values| {
-            let mut kept = 0;
-            for key in by_key(changes) {
-                values[kept] = values[key[0].key as usize];
-                kept += 1;
-            }
-            values.truncate(kept);
-            values.shrink_to_fit();
-            values
+    /// `reads` are by the number of any key, and `ids` come each with the number of its key.
+    pub fn new(
+        changes: &'a [Change],
+        reads: Vec<u32>,
+        mut ids: Vec<(u32, u32)>,
+        grouping: &'a Grouping,
+    ) -> Self {
+        ids.sort_unstable();
+        let mut ids = ids.into_iter().peekable();
+        let details = by_key(changes).map(|changes| changes[0].key).map(|key| {
+            while ids.next_if(|(other, _)| *other < key).is_some() {}
+            (reads[key as usize], ids.next_if(|(other, _)| *other == key).map_or(0, |(_, id)| id))
         });
-        ChangedKeys { changes, reads, ids, grouping }
+        ChangedKeys { changes, details: details.collect(), grouping }
     }
 
     pub fn all(&self) -> impl Iterator<Item = Key<'a>> {
-        let keys = by_key(self.changes).zip(&self.reads).zip(&self.ids);
-        keys.map(|((changes, &reads), &id)| Key { changes, reads, id })
+        by_key(self.changes).zip(&self.details).map(|(changes, &(reads, id))| Key { changes, reads, id })
     }
 
     pub fn pattern_of(&self, key: &Key<'_>) -> usize {

@@ -3,7 +3,7 @@
 use super::replays::Replays;
 use super::verdict::{self, deciders};
 use crate::analysis::sweep::{Unit, Vary};
-use crate::analysis::{Breakpoint, Breakpoints, Probe, words};
+use crate::analysis::{Breakpoint, Breakpoints, Probe, Trial, words};
 use crate::error::Result;
 use crate::report::chart::{Axis, Chart, Palette, Panel, Scale, Series, Style};
 use crate::report::{Cell, Folder, Report, Row, Summary, Table, Tone, incidents, number};
@@ -222,9 +222,9 @@ impl Report for Breakpoints {
         };
         let x =
             Axis::new(format!("{}{unit}", self.key()), if is_positive { Scale::Log } else { Scale::Linear });
-        let panel = |y: Axis, level: f64, height: &dyn Fn(&Probe) -> f64| {
+        let panel = |y: Axis, level: f64, height: &dyn Fn(&Probe) -> Option<f64>| {
             let series = self.strategies.iter().map(|each| {
-                let points = each.probes.iter().map(|probe| (probe.value, height(probe)));
+                let points = each.probes.iter().filter_map(|probe| Some((probe.value, height(probe)?)));
                 Series::new(&each.strategy.name, palette.colour(&each.strategy.name), Style::Dotted, points)
             });
             Panel { levels: vec![(level, "limit".into())], ..Panel::new(x.clone(), y, series) }
@@ -233,17 +233,18 @@ impl Report for Breakpoints {
         let mut panels = Vec::new();
         if probes.any(|probe| probe.trial.verdict.runs > 0) {
             let broken = |Probe { trial, .. }: &Probe| {
-                100.0 * f64::from(trial.verdict.runs - trial.verdict.kept)
-                    / f64::from(trial.verdict.runs.max(1))
+                Some(
+                    100.0 * f64::from(trial.verdict.runs - trial.verdict.kept)
+                        / f64::from(trial.verdict.runs.max(1)),
+                )
             };
             let share = Axis::new("% of runs", Scale::LogFromZero);
             let allowed = 100.0 * (1.0 - self.scenario.pass_share);
             panels.push(panel(share, allowed, &broken).titled("What happens once: runs that break a limit"));
         }
-        let mut breaches = panel(Axis::new("breaches", Scale::LogFromZero), 1.0, &|probe| {
-            probe.trial.verdict.long_run.as_ref().map_or(f64::NAN, |it| it.per_horizon.estimate)
+        let breaches = panel(Axis::new("breaches", Scale::LogFromZero), 1.0, &|probe| {
+            probe.trial.verdict.long_run.as_ref().map(|it| it.per_horizon.estimate)
         });
-        breaches.series.iter_mut().for_each(|series| series.points.retain(|point| !point.1.is_nan()));
         panels.push(
             breaches.titled(format!("Left running: breaches in {}", words::length(self.scenario.horizon))),
         );
@@ -260,15 +261,16 @@ impl Report for Breakpoints {
             let whose = owner.map_or(String::new(), |class| format!(" of {class}"));
             let is_share = metric.unit() == "%";
             let y = Axis::new(metric.name(), if is_share { Scale::Linear } else { Scale::LogFromZero });
-            panels.push(
-                panel(y, limit.most, &|probe| {
-                    probe.trial.verdict.findings.get(index).map_or(0.0, |it| it.worst)
-                })
-                .titled(format!("{metric}{whose}, at its worst")),
-            );
+            // A look that ended at another limit's breach has not shown that this one holds.
+            let worst = |Probe { trial: Trial { verdict, .. }, .. }: &Probe| {
+                let is_seen =
+                    !verdict.failed() || verdict.long_run.as_ref().is_some_and(|it| it.looked >= it.horizon);
+                verdict.findings.get(index).filter(|it| is_seen || it.broken > 0).map(|it| it.worst)
+            };
+            panels.push(panel(y, limit.most, &worst).titled(format!("{metric}{whose}, at its worst")));
         }
         let chart = Chart::new("breakpoint", "Where each strategy breaks", panels).sharing_x();
-        Ok(vec![chart.captioned("A dot for each value that was run. A search stops at the first breaches, so the rate of a failure is rough, and its figures may get worse.")])
+        Ok(vec![chart.captioned("A dot for each value that was run. A search stops at the first breaches, so the rate of a failure is rough, its figures may get worse, and a limit that it had not yet broken has no dot.")])
     }
 
     fn json(&self) -> Value {

@@ -68,8 +68,8 @@ fn ground(verdict: &Verdict) -> &'static str {
         _ if !verdict.failed() => "",
         _ if verdict.collapses() > 0 => "collapsed",
         _ if verdict.story == Some(Decision::Fail) => "as written",
-        _ if spent.is_some_and(|share| share > 1.0) => "over its error budget",
         _ if verdict.long_run.as_ref().is_some_and(|it| it.per_horizon.estimate > 1.0) => "",
+        _ if spent.is_some_and(|share| share > 1.0) => "over its error budget",
         _ => "too close to call",
     }
 }

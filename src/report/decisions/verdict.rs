@@ -1,7 +1,7 @@
 //! A verdict in a table's cell, in CSV and in JSON.
 
 use super::replays::Replays;
-use crate::analysis::{Decision, Finding, Interval, Verdict};
+use crate::analysis::{Decision, Finding, Interval, Trial, Verdict};
 use crate::engine::Time;
 use crate::report::{Cell, Field, Row, Tone, figure, incidents, title};
 use crate::scenario::Metric;
@@ -31,14 +31,19 @@ pub(super) fn whose(finding: &Finding) -> String {
 /// A figure at its worst, as a number and in words. Where a limit is on it, this is the value that the verdict tells:
 /// `highest` is of all classes together, and its counts are of whole runs of any length.
 pub(super) fn peak(verdict: &Verdict, highest: &Figures, metric: Metric) -> (f64, String) {
-    let told = verdict
-        .findings
-        .iter()
-        .filter(|it| it.metric == metric && (it.broken > 0 || it.bound.owner.is_none()));
-    match told.max_by(|a, b| (a.broken > 0).cmp(&(b.broken > 0)).then(a.worst.total_cmp(&b.worst))) {
+    let own = || verdict.findings.iter().filter(|it| it.metric == metric);
+    // A limit of one class says nothing of the others.
+    let is_of_all =
+        |worst: &&Finding| own().any(|it| it.bound.owner.is_none()) || worst.worst >= highest[metric];
+    match own().max_by(|a, b| a.worst.total_cmp(&b.worst)).filter(is_of_all) {
         Some(finding) => (finding.worst, finding.worst_in_words() + &whose(finding)),
         None => (highest[metric], figure(metric, highest[metric])),
     }
+}
+
+/// The same, for a trial.
+pub(super) fn peak_of(trial: &Trial, metric: Metric) -> (f64, String) {
+    peak(&trial.verdict, &trial.highest, metric)
 }
 
 /// Every limit that is broken, the decisive one first. If none is, the nearest.

@@ -41,7 +41,7 @@ pub(super) fn class(tone: Tone) -> String {
     format!("{tone:?}").to_lowercase()
 }
 
-/// A verdict, such as `FAIL 12 failed`, breaks after its first word and nowhere else.
+/// A verdict, such as `FAIL 12 failed`, breaks after its first word before it breaks anywhere else.
 fn content(cell: &Cell) -> String {
     if cell.tone == Tone::Plain || !cell.text.starts_with(char::is_alphabetic) {
         return text(&cell.text);

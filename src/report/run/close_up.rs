@@ -34,7 +34,9 @@ impl<'a> CloseUps<'a> {
         let scenario = &comparison.scenario;
         let query = scenario.db.query.mean().max(scenario.cache.round_trip * 10);
         let reach = (query * 10).max(secs(1));
-        let reach = scenario.app.timeout.map_or(reach, |timeout| timeout.scaled(1.6).clamp(reach, reach * 2));
+        // The failures come when the first timeout is up, and belong in the picture.
+        let timeout = scenario.app.timeout.or(scenario.db.pool_timeout);
+        let reach = timeout.map_or(reach, |timeout| timeout.scaled(1.6).clamp(reach, reach * 2));
         // A refresh that came early is why the moment after it is calm, so it must be in the picture.
         let lead = |run: &Run| {
             let onset = onset(scenario, run, reach);

@@ -2,12 +2,12 @@
 
 use super::judged::{self, Judged};
 use super::verdict::best;
-use crate::analysis::{Comparison, Finding};
+use crate::analysis::{Comparison, Finding, words};
 use crate::engine::ms;
 use crate::report::numbers::count;
 use crate::report::{Cell, Tone, figure, number, title};
 use crate::scenario::Metric::{self, *};
-use crate::scenario::has_limits;
+use crate::scenario::{Holds, has_limits};
 
 /// A run that is further than this from `[observed]` is of some other incident.
 const LARGEST_MATCH: f64 = 0.4;
@@ -87,13 +87,19 @@ fn damage(it: &Judged<'_>) -> String {
     let collapse = (collapses > 0).then(|| format!("the system collapsed {}.", it.in_runs(collapses)));
     let limits = broken(it).map(|finding| {
         let is_stated = finding.bound.owner.is_some() || it.scenario.limits.contains_key(&finding.metric);
+        let in_runs =
+            if it.verdict.runs > 1 { format!(" {}", it.in_runs(finding.broken_runs)) } else { String::new() };
+        // A piece of a long run is longer than the stretch in which a count holds, and the table counts all of it.
+        let stretch = Some(it.scenario.counted_over()).filter(|stretch| {
+            finding.metric.holds() == Holds::InEachStretch && *stretch < it.scenario.duration
+        });
         format!(
-            "{} broke its {}limit of {} {}, and reached {}.",
+            "{} broke its {}limit of {}{in_runs}, and reached {}{}.",
             subject(finding),
             if is_stated { "" } else { "default " },
             figure(finding.metric, finding.limit),
-            it.in_runs(finding.broken_runs),
-            finding.worst_in_words()
+            finding.worst_in_words(),
+            stretch.map(|it| format!(" within {}", words::length(it))).unwrap_or_default()
         )
     });
     let mut sentences: Vec<String> = collapse.into_iter().chain(limits).collect();

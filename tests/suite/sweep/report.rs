@@ -130,7 +130,7 @@ fn the_best_values_are_named_and_marked() {
 
 #[test]
 fn a_table_does_not_round_a_hit_ratio_up_to_all() {
-    let sweep = sweep(&small(""), "traffic.rps=1000,2000").showing([Metric::HitRatio]);
+    let sweep = sweep(&small("traffic.rps=5000"), "db.query=100us,50ms").showing([Metric::HitRatio]);
     let table = &sweep.summary().tables[0];
     let outcomes = sweep.points().flat_map(|point| point.unwrap().outcomes);
     let misses = Vec::from_iter(outcomes.map(|it| 1.0 - it.estimate(Metric::HitRatio).mean));

@@ -4,7 +4,7 @@ mod recipe;
 mod words;
 
 use super::replays::Replays;
-use super::verdict::{self, marked};
+use super::verdict::{self, marked, peak_of};
 use crate::analysis::{Candidate, Decision, Situation, Trial, Trouble, Tuning, words::rule};
 use crate::error::Result;
 use crate::report::chart::{Axis, Chart, Colour, Panel, Scale, Series, Style};
@@ -19,10 +19,6 @@ use words::{obstacle, spelled};
 
 const CHOICE: Colour = Colour(0, 114, 178);
 const SHOWN: [Metric; 5] = [WorstP99Ms, Failed, PeakDbRunning, PeakPoolWaiting, MaxStaleS];
-
-fn peak_of(trial: &Trial, metric: Metric) -> (f64, String) {
-    verdict::peak(&trial.verdict, &trial.highest, metric)
-}
 
 fn result(candidate: &Candidate) -> Cell {
     let seen = candidate.as_written().verdict.long_run.as_ref().map(|it| it.how_often()).unwrap_or_default();

@@ -1,10 +1,9 @@
 //! A whole search in plain words.
 
-use super::peak_of;
 use super::recipe::Recipe;
 use crate::analysis::{Candidate, Decision, Situation, Trial, Tuning, words};
 use crate::report::decisions::replays::Replays;
-use crate::report::decisions::verdict::deciders;
+use crate::report::decisions::verdict::{deciders, peak_of};
 use crate::report::numbers::count;
 use crate::report::{figure, number};
 use crate::scenario::Metric::*;
