@@ -17,7 +17,8 @@ pub(in crate::analysis) fn settle(
     number: u32,
     incident: &Incident,
 ) -> Result<Origin> {
-    let (mut scenario, mut origin, mut needed) = (scenario.clone(), incident.origin.clone(), Vec::new());
+    let (mut scenario, mut origin) = (scenario.clone(), incident.origin.clone());
+    let (mut needed, mut needless) = (Vec::new(), Vec::new());
     while let Some(&(event, _)) = origin.events.iter().find(|(event, _)| !needed.contains(event)) {
         // It is put off and not removed, since each event's random numbers go by its place.
         let mut without = scenario.clone();
@@ -29,7 +30,12 @@ pub(in crate::analysis) fn settle(
         runner.expect(1);
         let rerun = runner.run_while(&without, strategy, number, Watch::Nothing, &goes_on)?;
         match rerun.incidents.into_iter().find(|it| incident.recurs_as(it)) {
-            Some(again) => (scenario, origin) = (without, again.origin_of_like(incident).clone()),
+            Some(again) => {
+                (scenario, origin) = (without, again.origin_of_like(incident).clone());
+                // An event that was put off may still come while the last requests end.
+                needless.push(event);
+                origin.events.retain(|(event, _)| !needless.contains(event));
+            }
             None => needed.push(event),
         }
     }
