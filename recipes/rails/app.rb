@@ -7,7 +7,9 @@ require "active_support/cache/redis_cache_store"
 require "net/http"
 require "webrick"
 
-CACHE = ActiveSupport::Cache::RedisCacheStore.new(url: ENV.fetch("REDIS_URL"))
+# Before Rails 7.1, all threads take turns on one connection unless you ask for a pool.
+POOL = ActiveSupport.version < Gem::Version.new("7.1") ? { pool_size: 64 } : { pool: { size: 64 } }
+CACHE = ActiveSupport::Cache::RedisCacheStore.new(url: ENV.fetch("REDIS_URL"), **POOL)
 TTL = Integer(ENV.fetch("TTL_SECONDS")).seconds
 
 def get(key)

@@ -24,7 +24,11 @@ impl RedisServer {
 
     /// The address of one of its databases, with the password.
     pub fn url(&self, database: usize) -> String {
-        let Home { port, password, .. } = &self.process.home;
-        format!("redis://:{password}@127.0.0.1:{port}/{database}")
+        self.url_through(self.process.home.port, database)
+    }
+
+    /// The same, for a relay to it that listens on this port.
+    pub fn url_through(&self, port: u16, database: usize) -> String {
+        format!("redis://:{}@127.0.0.1:{port}/{database}", self.process.home.password)
     }
 }

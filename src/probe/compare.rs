@@ -160,6 +160,21 @@ fn compare_crowd(crowd: &Crowd, workers: usize, strategies: &[Contender]) -> Res
     Ok(comparisons)
 }
 
+/// How many of its commands time out, one after another, when a simulated read meets a frozen Redis.
+pub fn timeouts_of_a_miss(parts: &Parts) -> Result<i64> {
+    let (strategy, timeout) = (Preset::Naive.variant("probed", |own| *own = parts.clone()), secs(1));
+    let scenario = bench(&strategy, 1, ms(1))
+        .rps(1e-6)
+        .timeout(mins(1))
+        .duration(mins(1))
+        .event(Time::ZERO, EventKind::traffic(0.0, None))
+        .event(Time::ZERO, EventKind::CacheHang { share: 1.0, over: None })
+        .event(FILL_AT, EventKind::spike(1, ms(1)))
+        .with(|scenario| scenario.cache.timeout = Some(timeout));
+    let run = simulate(&scenario.build()?, &strategy, 1)?;
+    Ok((run[Metric::MaxMs] / timeout.as_ms()).round().max(1.0) as i64)
+}
+
 /// One key, and an origin that never slows.
 fn bench(strategy: &Contender, copies: usize, query: Time) -> Builder {
     let origin = Scenario::builder().query(query).cores(1).cpu_share(0.0).pool(1000);

@@ -62,7 +62,7 @@ pub struct Lifetime {
 pub struct Rule(pub Early, pub f64);
 
 impl Rule {
-    fn chance(self, left: Time, load_time: Time, ttl: Time) -> f64 {
+    pub fn chance(self, left: Time, load_time: Time, ttl: Time) -> f64 {
         let (Rule(early, setting), share_left) = (self, left.as_secs() / ttl.as_secs());
         match early {
             _ if left <= Time::ZERO => 1.0,
@@ -136,6 +136,14 @@ impl Lifetime {
         })
     }
 
+    /// Whether the load came so early that no error in the rule's setting explains it. Lag only makes a load later.
+    fn is_stray(&self, rule: Rule, life: &Life) -> bool {
+        let Life { fill, reloaded, in_redis, .. } = life;
+        let dropped = in_redis.map_or(Time::NEVER, |lifetime| fill.load_ended + lifetime);
+        let left = self.expiry(fill, *in_redis, 0.0)[0].min(dropped) - (*reloaded).min(dropped);
+        rule.chance(left - self.ttl.scaled(0.25), fill.answered - fill.sent, self.ttl) < UNLIKELY.powi(2)
+    }
+
     /// The chance that the load came when it did, and no sooner.
     fn likelihood(&self, rule: Rule, life: &Life, late: Time) -> f64 {
         let Life { fill, reads, reloaded, is_inline, in_redis } = life;
@@ -175,6 +183,8 @@ pub struct Expiry {
     pub rule: Rule,
     /// The share of the values whose reload neither explains.
     pub unexplained: f64,
+    /// How many of them were loaded again far too early.
+    pub strays: usize,
     /// The median age at which a value from a slow load was loaded again.
     pub median_age: Time,
     /// How much sooner and later than the TTL Redis made values expire.
@@ -212,17 +222,23 @@ impl Expiry {
         matches!(self.rule.0, Early::Threshold | Early::Uniform)
     }
 
+    /// The rule under another TTL, given what stays the same about its window.
+    pub fn rule_under(&self, ttl: Time, window: Option<Window>) -> Rule {
+        let (Rule(early, share), scale) = (self.rule, SHORT_TTL.as_secs() / ttl.as_secs());
+        match window {
+            None | Some(Window::Share) => self.rule,
+            Some(Window::Length) => Rule(early, share * scale),
+            Some(Window::Start) => Rule(early, 1.0 - (1.0 - share) * scale),
+        }
+    }
+
     /// Given the lives of values under another TTL.
     pub fn window(&self, lives: &[Life], ttl: Time) -> Window {
-        let (Rule(early, share), scale) = (self.rule, SHORT_TTL.as_secs() / ttl.as_secs());
-        let readings = [
-            (Window::Length, share * scale),
-            (Window::Share, share),
-            (Window::Start, 1.0 - (1.0 - share) * scale),
-        ];
-        let rules = readings.map(|(_, share)| (Rule(early, share), 0.0));
-        let (_, Rule(_, found)) = likeliest(lives, ttl, self.late.scaled(1.0 / scale), &rules);
-        readings.into_iter().find(|(_, share)| *share == found).map_or(Window::Length, |(window, _)| window)
+        let windows = [Window::Length, Window::Share, Window::Start];
+        let rule = |window| self.rule_under(ttl, Some(window));
+        let late = self.late.scaled(ttl.as_secs() / SHORT_TTL.as_secs());
+        let (_, found) = likeliest(lives, ttl, late, &windows.map(|window| (rule(window), 0.0)));
+        windows.into_iter().find(|window| rule(*window) == found).unwrap_or(Window::Length)
     }
 
     /// A local cache may hide an expiry for as long as `late`.
@@ -238,6 +254,7 @@ impl Expiry {
             lifetime,
             rule,
             unexplained: chances.filter(|chance| *chance < UNLIKELY).count() as f64 / lives.len() as f64,
+            strays: lives.iter().filter(|life| lifetime.is_stray(rule, life)).count(),
             median_age: ages[ages.len() / 2],
             spread: [offsets().min(), offsets().max().map(|most| most.scaled(1.5))]
                 .map(Option::unwrap_or_default),

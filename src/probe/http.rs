@@ -8,7 +8,7 @@ use hyper::service::service_fn;
 use hyper::{Request, Response, StatusCode, client, server};
 use hyper_util::rt::TokioIo;
 use std::net::{Ipv4Addr, SocketAddr};
-use tokio::net::{TcpSocket, TcpStream};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::spawn_local;
 
 const LONGEST_BODY: usize = 1 << 20;
@@ -32,12 +32,17 @@ pub async fn get(port: u16, path: &str) -> Result<(StatusCode, String)> {
     Ok((status, String::from_utf8_lossy(&body.to_bytes()).into()))
 }
 
-/// Answers each request by its path, on a free port, which it returns.
-pub fn serve(answer: impl AsyncFn(String) -> (StatusCode, String) + Clone + 'static) -> std::io::Result<u16> {
+/// Listens on a free port.
+pub fn listen() -> std::io::Result<(u16, TcpListener)> {
     let socket = TcpSocket::new_v4()?;
     let (port, _claim) = claim_port()?;
     socket.bind(SocketAddr::from((Ipv4Addr::LOCALHOST, port)))?;
-    let listener = socket.listen(1024)?;
+    Ok((port, socket.listen(1024)?))
+}
+
+/// Answers each request by its path, on a free port, which it returns.
+pub fn serve(answer: impl AsyncFn(String) -> (StatusCode, String) + Clone + 'static) -> std::io::Result<u16> {
+    let (port, listener) = listen()?;
     spawn_local(async move {
         while let Ok((stream, _)) = listener.accept().await {
             let answer = answer.clone();

@@ -66,6 +66,10 @@ impl Key {
         self.row.gate.send_replace(gate);
     }
 
+    pub fn name(&self) -> &str {
+        &self.row.name
+    }
+
     pub fn loads(&self) -> Vec<Load> {
         self.row.loads.borrow().clone()
     }

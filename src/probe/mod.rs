@@ -13,6 +13,7 @@ mod key;
 mod monitor;
 mod origin;
 mod probed;
+mod relay;
 mod rig;
 mod round;
 mod sleeps;
@@ -25,10 +26,11 @@ pub use probed::Probed;
 use crate::engine::{Time, mins, secs};
 use crate::error::Result;
 use crate::harness::block_on;
-use crate::scenario::{Metric, Scenario};
+use crate::scenario::{Event, EventKind, Eviction, Metric, Scenario};
 use experiments::Seen;
 use expiry::SHORT_TTL;
 use futures_util::future::select_all;
+use infer::Production;
 use rig::Rig;
 use std::ffi::OsString;
 
@@ -42,8 +44,7 @@ pub struct Probe {
     pub ttl: Time,
     /// How long the command may take until it listens.
     pub start_within: Time,
-    /// Whether a wait in production may outlast the probe's own, so that an unseen limit on waiting matters.
-    may_wait_long: bool,
+    production: Production,
 }
 
 impl Probe {
@@ -53,7 +54,7 @@ impl Probe {
             command: command.into_iter().map(Into::into).collect(),
             ttl: mins(10),
             start_within: secs(30),
-            may_wait_long: false,
+            production: Production { may_wait_long: false, may_refuse_writes: true },
         }
     }
 
@@ -64,7 +65,11 @@ impl Probe {
         // An event can hold up the few waiters of a quiet key, whom no p99 shows.
         let is_bounded =
             is_short(&Metric::MaxMs) || (is_short(&Metric::WorstP99Ms) && scenario.events.is_empty());
-        Probe { ttl: scenario.cache.ttl, may_wait_long: !is_bounded, ..self }
+        let is_read_only = |event: &Event| matches!(event.kind, EventKind::Failover { read_only: true, .. });
+        let may_fill_up = scenario.cache.max_keys.is_some() && scenario.cache.eviction == Eviction::Refuse;
+        let may_refuse_writes = may_fill_up || scenario.events.iter().any(is_read_only);
+        let production = Production { may_wait_long: !is_bounded, may_refuse_writes };
+        Probe { ttl: scenario.cache.ttl, production, ..self }
     }
 
     /// Plays the experiments, which takes about a minute. A command that breaks the protocol is an error.
@@ -76,16 +81,16 @@ impl Probe {
 
     fn attempt(&self) -> Result<Probed> {
         let seen = block_on(self.play())?;
-        let found = infer::infer(&seen, self.ttl, self.may_wait_long);
+        let found = infer::infer(&seen, self.ttl, self.production)?;
         let comparisons = compare::compare(&seen, &found.readings())?;
         Ok(Probed::new(found, comparisons))
     }
 
     async fn play(&self) -> Result<Seen> {
         let rigs = [
-            Rig::start(&self.command, 3, SHORT_TTL).await?,
-            Rig::start(&self.command, 1, SHORT_TTL * 2).await?,
-            Rig::start(&self.command, 2, self.ttl.max(mins(1)).floor_to(secs(1))).await?,
+            Rig::start(&self.command, 3, SHORT_TTL, false).await?,
+            Rig::start(&self.command, 1, SHORT_TTL * 2, true).await?,
+            Rig::start(&self.command, 2, self.ttl.max(mins(1)).floor_to(secs(1)), false).await?,
         ];
         let experiments = async {
             for rig in &rigs {

@@ -62,6 +62,10 @@ impl Command {
         self.is_any(&["GET", "MGET", "GETEX", "HGET", "HMGET", "HGETALL", "HEXISTS"])
     }
 
+    pub fn reads(&self, key: &str) -> bool {
+        self.is_read() && (self.key == key || (self.name == "MGET" && self.rest.iter().any(|it| it == key)))
+    }
+
     pub fn is_write(&self) -> bool {
         self.is_any(&["SET", "SETNX", "SETEX", "PSETEX", "MSET", "HSET", "HSETNX", "HMSET", "HINCRBY"])
     }

@@ -26,6 +26,8 @@ pub struct Probed {
     pub differences: Vec<String>,
     /// How long the code waits for Redis, if it gives up within the probe's own wait.
     pub cache_timeout: Option<Time>,
+    /// That timeout, and a longer one if a request loses more than it explains. The code must pass under each.
+    pub cache_timeouts: Vec<Option<Time>>,
     pub(super) has_flaw: bool,
     /// The likeliest comes first.
     readings: Vec<Contender>,
@@ -37,14 +39,23 @@ impl Probed {
         let numbered = (1..).zip(inference.readings());
         let readings =
             numbered.map(|(number, parts)| Preset::Naive.variant(name(number), |own| *own = parts)).collect();
-        let Inference { parts, timeout, remarks, mut not_seen, flaws, oddity, .. } = inference;
+        let Inference { parts, timeouts, remarks, mut not_seen, flaws, oddity, .. } = inference;
         not_seen.push(NEVER_SEEN.into());
         let has_flaw = !flaws.is_empty();
         // A flaw is the cause of the counts that differ, so it is all that is worth saying.
         let differing = comparisons.iter().filter(|it| !it.agrees).map(Comparison::to_string);
         let differences = if has_flaw { flaws } else { oddity.into_iter().chain(differing).collect() };
         let found = if differences.is_empty() { [describe(&parts), remarks].concat() } else { Vec::new() };
-        Probed { found, not_seen, comparisons, differences, cache_timeout: timeout, has_flaw, readings }
+        Probed {
+            found,
+            not_seen,
+            comparisons,
+            differences,
+            cache_timeout: timeouts[0],
+            cache_timeouts: timeouts,
+            has_flaw,
+            readings,
+        }
     }
 
     /// The strategy `probed`, unless the code does something that no parts describe.
@@ -58,16 +69,21 @@ impl Probed {
     }
 
     /// This scenario with the code's strategies, and with the code's own handling of Redis in place of any stated.
-    pub fn applied_to(&self, scenario: &Scenario) -> Option<Scenario> {
-        self.strategy()?;
+    ///
+    /// There is one for each of the `cache_timeouts`, and none if no strategy describes the code.
+    pub fn applied_to(&self, scenario: &Scenario) -> Vec<Scenario> {
         let mut scenario = scenario.with_strategies(self.readings.clone());
-        (scenario.cache.timeout, scenario.cache.on_error) = (self.cache_timeout, OutageMode::Open);
+        scenario.cache.on_error = OutageMode::Open;
         for event in &mut scenario.events {
             if let EventKind::CacheOutage { mode, .. } = &mut event.kind {
                 *mode = None;
             }
         }
-        Some(scenario)
+        let under = |timeout: &Option<Time>| {
+            scenario.cache.timeout = *timeout;
+            scenario.clone()
+        };
+        self.cache_timeouts.iter().filter(|_| self.strategy().is_some()).map(under).collect()
     }
 
     /// The preset that does just what was found, if there is one.
@@ -90,9 +106,13 @@ impl Probed {
 
     fn written(&self, top_level: &str, strategies: &[Contender]) -> String {
         let mut text: String = self.to_string().lines().map(|line| format!("# {line}\n")).collect();
-        text.extend(
-            self.cache_timeout.map(|timeout| format!("# Under [cache], set timeout = \"{timeout}\".\n")),
-        );
+        if self.cache_timeouts != [None] {
+            let setting = |it: &Option<Time>| {
+                format!("timeout = \"{}\"", it.map_or("none".into(), |it| it.to_string()))
+            };
+            let settings: Vec<String> = self.cache_timeouts.iter().map(setting).collect();
+            text += &format!("# Under [cache], set {}.\n", settings.join(", and then check again with "));
+        }
         text += top_level;
         for strategy in strategies {
             text += &format!("\n[[strategy]]\nname = \"{}\"\n", strategy.name);
@@ -111,6 +131,7 @@ impl Probed {
             "strategy": self.strategy(),
             "strategies": self.strategies(),
             "cache_timeout_s": self.cache_timeout.map(Time::as_secs),
+            "cache_timeouts_s": self.cache_timeouts.iter().map(|it| it.map(Time::as_secs)).collect::<Vec<_>>(),
             "comparisons": self.comparisons,
         })
     }

@@ -4,6 +4,7 @@ use super::clock::{TICK, now, sleep};
 use super::http;
 use super::monitor::Monitor;
 use super::origin::Origin;
+use super::relay::Relay;
 use crate::engine::{Time, ms};
 use crate::error::{Error, Result};
 use crate::harness::{Home, Process, RedisServer};
@@ -27,16 +28,21 @@ pub struct Rig {
     pub excuses_faults: Cell<bool>,
     fault: RefCell<Option<Error>>,
     redis: RefCell<RedisServer>,
+    relay: Option<Relay>,
 }
 
 impl Rig {
-    pub async fn start(command: &[OsString], copies: usize, ttl: Time) -> Result<Rc<Rig>> {
+    /// A relay can make Redis's replies late, but adds some lag to all of them.
+    pub async fn start(command: &[OsString], copies: usize, ttl: Time, has_relay: bool) -> Result<Rc<Rig>> {
         let (redis, origin) = (RedisServer::start("")?, Origin::start()?);
         let monitor = Monitor::start(&redis, origin.mark.clone()).await?;
+        let relay =
+            has_relay.then(|| Relay::start(redis.process.home.port)).transpose().map_err(Error::new)?;
+        let redis_url = relay.as_ref().map_or(redis.url(0), |relay| redis.url_through(relay.port, 0));
         let start_copy = |_| {
             Process::spawn(Home::new()?, command, |copy, home| {
                 copy.env("PORT", home.port.to_string()).env("TTL_SECONDS", ttl.as_secs().to_string());
-                copy.env("REDIS_URL", redis.url(0)).env("ORIGIN_URL", &origin.url);
+                copy.env("REDIS_URL", &redis_url).env("ORIGIN_URL", &origin.url);
                 // Each copy stands for a host, so they share no temporary files. No proxy is to come between.
                 copy.env("TMPDIR", home.path()).env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1");
             })
@@ -52,6 +58,7 @@ impl Rig {
             fault: RefCell::default(),
             excuses_faults: Cell::new(false),
             redis: RefCell::new(redis),
+            relay,
         }))
     }
 
@@ -109,7 +116,12 @@ impl Rig {
         self.copies.borrow_mut()[copy].as_mut().is_some_and(Process::has_ended)
     }
 
+    pub fn delay_replies(&self, delay: Time) {
+        self.relay.as_ref().expect("the rig has a relay").delay.set(delay);
+    }
+
     pub fn kill_redis(&self) {
+        self.relay.iter().for_each(Relay::stop);
         self.redis.borrow_mut().process.kill();
     }
 

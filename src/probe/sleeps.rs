@@ -37,12 +37,6 @@ fn sorted(gaps: &[(usize, Time)]) -> Vec<Time> {
     lengths
 }
 
-/// Whether most gaps are about equal, so that a longer watch would show nothing new.
-pub fn are_steady(tries: &[Vec<Time>]) -> bool {
-    let lengths = sorted(&gaps(tries));
-    lengths.is_empty() || lengths[lengths.len() * 3 / 4] < lengths[lengths.len() / 4].scaled(1.1) + ms(5)
-}
-
 impl Sleeps {
     /// `tries` has the times of each waiter's tries. `hit` is how long a slowish hit took meanwhile, which says how busy
     /// the machine was. It is `None` if no waiter came back.
@@ -85,6 +79,37 @@ impl Sleeps {
         }
         // A try takes some round trips, so a steady sleep that fits better is one that counts those too.
         Some(if best.1.backoff > 1.0 || best.1.jitter > 0.0 { best.1 } else { steady })
+    }
+
+    /// The first sleep that most waiters took and that is longer than these settings allow, with how long they had
+    /// waited by then.
+    pub fn first_overlong(&self, tries: &[Vec<Time>], hit: Time) -> Option<(Time, Time)> {
+        let overlong = |times: &Vec<Time>| -> Vec<Option<(Time, Time)>> {
+            let check = |two: &[Time]| {
+                let (waited, gap) = (two[0] - times[0], two[1] - two[0]);
+                (gap > self.planned_after(waited).scaled(1.2) + hit * 4 + ms(10)).then_some((waited, gap))
+            };
+            times.windows(2).map(check).collect()
+        };
+        let all: Vec<_> = tries.iter().map(overlong).collect();
+        let of_most = |mut found: Vec<(Time, Time)>| {
+            found.sort_by_key(|(_, gap)| *gap);
+            (found.len() * 4 >= tries.len() * 3).then(|| found[found.len() / 2])
+        };
+        // The waiters came at different times, so a stall of the machine meets each at another place, and only once.
+        // Sleeps that change after so many tries show at one place. Those that change with time last to the end.
+        let at_place = |place| of_most(all.iter().filter_map(|gaps| *gaps.get(place)?).collect());
+        let at_end = |gaps: &Vec<Option<_>>| gaps.iter().rev().take(3).flatten().nth(1).copied();
+        (0..all.iter().map(Vec::len).max()?)
+            .find_map(at_place)
+            .or_else(|| of_most(all.iter().filter_map(at_end).collect()))
+    }
+
+    /// The sleep, before its jitter, that a waiter is typically in when it has waited so long.
+    fn planned_after(&self, waited: Time) -> Time {
+        // Each sleep is the first one plus a share of all that was planned before it.
+        let before = waited.scaled((self.backoff - 1.0) / (1.0 - self.jitter / 2.0));
+        (self.first + before).min(self.longest.unwrap_or(Time::NEVER))
     }
 
     fn log_likelihood(&self, gaps: &[(usize, Time)], hit: Time) -> f64 {
@@ -137,7 +162,35 @@ mod tests {
                 }
                 times
             };
-            assert_eq!(Sleeps::fit(&(0..20).map(&mut waiter).collect::<Vec<_>>(), lag * 3), Some(truth));
+            let tries: Vec<_> = (0..20).map(&mut waiter).collect();
+            assert_eq!(Sleeps::fit(&tries, lag * 3), Some(truth));
+            assert_eq!(truth.first_overlong(&tries, lag * 3), None);
         }
+    }
+
+    /// What the best fit leaves unexplained, in whole tenths of a second. The sleep goes by the try and the time waited.
+    fn overlong(sleep: impl Fn(i64, i64, Time) -> i64) -> Option<Time> {
+        let mut random = Streams::new(1, 1).rng();
+        let mut waiter = |waiter| {
+            let mut times = vec![Time::ZERO];
+            while let Some(&waited) = times.last().filter(|waited| **waited < ms(9000)) {
+                let slept = ms(sleep(waiter, times.len() as i64, waited));
+                times.push(waited + slept + ms(1).scaled(exponential(&mut random)));
+            }
+            times
+        };
+        let tries: Vec<_> = (0..20).map(&mut waiter).collect();
+        Sleeps::fit(&tries, ms(3))?.first_overlong(&tries, ms(3)).map(|(_, sleep)| sleep.floor_to(ms(100)))
+    }
+
+    #[test]
+    fn no_factor_explains_sleeps_that_grow_in_steps() {
+        for quick in [2, 3, 5, 30, 400] {
+            assert_eq!(overlong(|_, nth, _| if nth <= quick { 10 } else { 1000 }), Some(ms(1000)), "{quick}");
+        }
+        assert_eq!(overlong(|_, _, waited| if waited < ms(5000) { 10 } else { 500 }), Some(ms(500)));
+        assert_eq!(overlong(|_, nth, _| if nth <= 5 { 100 } else { 300 }), Some(ms(300)));
+        // One stall of the machine is no step.
+        assert_eq!(overlong(|waiter, nth, _| if nth == 100 - waiter / 2 { 900 } else { 50 }), None);
     }
 }

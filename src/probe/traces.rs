@@ -22,8 +22,6 @@ pub struct BeforeLoad {
     pub reads_again: bool,
     /// It wrote the old value back.
     pub extends: bool,
-    /// How many it sent.
-    pub commands: usize,
 }
 
 impl BeforeLoad {
@@ -31,12 +29,16 @@ impl BeforeLoad {
     pub fn of(commands: &[Command], mark: &str) -> BeforeLoad {
         let is_lock =
             |it: &Command| it.is_write() && !it.stores(mark) && (it.name != "HINCRBY" || it.is_in_script);
-        let locked_at = commands.iter().position(is_lock);
+        let is_atomic =
+            |it: &Command| it.is_in_script || it.name.ends_with("NX") || it.option("NX").is_some();
+        // A plain write may be a note beside a value, such as when it was stored.
+        let locked_at =
+            commands.iter().position(|it| is_lock(it) && is_atomic(it)).or(commands.iter().position(is_lock));
         let lock = locked_at.map(|place| &commands[place]).map(|taking| LockKey {
             name: taking.key.clone(),
             token: taking.rest.first().filter(|_| taking.is_any(&["SET", "SETNX"])).cloned(),
             lease: lifetime_of(&taking.key, commands),
-            is_atomic: taking.is_in_script || taking.name.ends_with("NX") || taking.option("NX").is_some(),
+            is_atomic: is_atomic(taking),
         });
         let reads_again = commands.iter().position(Command::is_read).is_some_and(|first| {
             let later = &commands[first.max(locked_at.unwrap_or(0)) + 1..];
@@ -49,14 +51,9 @@ impl BeforeLoad {
             is_one_step
                 || (is_of_value
                     && (is_under_lock
-                        || later.iter().any(|it| it.is_read() && it.key == commands[first].key)))
+                        || later.iter().any(|it| it.is_read() && commands[first].reads(&it.key))))
         });
-        BeforeLoad {
-            lock,
-            reads_again,
-            extends: commands.iter().any(|it| it.stores(mark)),
-            commands: commands.iter().filter(|it| !it.is_in_script).count(),
-        }
+        BeforeLoad { lock, reads_again, extends: commands.iter().any(|it| it.stores(mark)) }
     }
 
     pub fn atomic_lock(&self) -> Option<&LockKey> {
@@ -153,6 +150,7 @@ mod tests {
         assert_eq!(lock(&["SETNX l 1", "EXPIRE l 5"]), Some((Some(secs(5)), true)));
         assert_eq!(lock(&["lua hincrby l me 1", "lua pexpire l 30000"]), Some((Some(secs(30)), true)));
         assert_eq!(lock(&["SET l 1 NX"]), Some((None, true)));
+        assert_eq!(lock(&["SETEX created 10 1700", "SET l 1 EX 3 NX"]), Some((Some(secs(3)), true)));
         assert_eq!(lock(&["SET l nx EX 3"]), Some((Some(secs(3)), false)));
         assert_eq!(lock(&["GET k", "HINCRBY stats misses 1", "SET k old-MARK PX 20000"]), None);
     }
@@ -161,6 +159,7 @@ mod tests {
     fn a_second_read_counts_only_under_the_lock() {
         let reads_again = |lines| BeforeLoad::of(&heard(lines), "MARK").reads_again;
         assert!(reads_again(&["GET k", "SET l 1 NX", "GET k"]) && reads_again(&["GET k", "GET k"]));
+        assert!(reads_again(&["MGET k created", "SET l 1 NX", "GET created"]));
         assert!(!reads_again(&["GET k", "GET k", "SET l 1 NX"]) && !reads_again(&["GET k", "GET copy"]));
     }
 

@@ -57,6 +57,7 @@ fn assert_as_simulated(library: &str, files: &[&str], build: &str, run: &str, as
 real_tests! {
     dogpile { assert_as_simulated("dogpile", &["with_dogpile.py"], "", "python3 with_dogpile.py", |_| {}); }
     rails { assert_as_simulated("rails", &["rails.rb"], "", "ruby rails.rb", |_| {}); }
+    laravel { assert_as_simulated("laravel", &["laravel.php"], "", "php laravel.php", |_| {}); }
     caffeine {
         let (build, run) = (
             "javac -cp /usr/share/java/caffeine.jar Host.java",

@@ -63,6 +63,8 @@ real_tests! {
     no_cache { assert_says(&run("no_cache", 2).err, &["caches nothing"]); }
     a_ttl_of_its_own { assert_says(&run("own_ttl", 2).err, &["TTL_SECONDS"]); }
     one_worker_is_not_single_flight { assert_says(&run("one_worker", 2).err, &["threads or workers"]); }
+    one_lock_around_every_read { assert_says(&run("one_lock_for_all", 2).err, &["hits take a lock that other keys"]); }
+    a_few_dozen_locks_around_every_read { assert_says(&run("striped_hits", 2).err, &["hits take a lock that other keys"]); }
 
     a_strategy_that_no_longer_holds_is_removed {
         let place = Place::empty();

@@ -128,6 +128,14 @@ real_tests! {
     waiters_in_one_process_only_are_a_flaw {
         assert_refused("event_in_memory", "only reads in the holder's own process wait");
     }
+    a_lock_around_the_read_alone_serves_hits_in_turn {
+        assert_refused("one_read_at_a_time", "all hits are served one at a time, whatever their keys");
+    }
+    a_process_lock_on_hits_around_a_mutex {
+        assert_refused("locked_around_a_mutex", "the hits of a key are served one at a time");
+    }
+    sleeps_that_grow_in_steps { assert_refused("stepped_sleeps", "they sleep for about 1s"); }
+    one_read_in_a_hundred_that_loads { assert_refused("random_refresh", "of 2000 reads loaded a value"); }
     a_lock_in_two_steps_is_no_mutex { assert_refused("check_then_lock", "Use SET NX"); }
     a_semaphore_is_no_lock { assert_refused("two_at_a_time", "the loads were 6, where the nearest strategy gives 25. A semaphore"); }
 }

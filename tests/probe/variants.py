@@ -6,6 +6,7 @@ import random
 import sys
 import threading
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -14,9 +15,15 @@ from http.server import HTTPServer
 from socketserver import ThreadingMixIn
 
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 from serve import REDIS_URL, TTL, load, serve
 
 cache = redis.Redis.from_url(REDIS_URL, max_connections=500)
+hasty = redis.Redis.from_url(REDIS_URL, max_connections=500, socket_timeout=0.3)
+retrying = redis.Redis.from_url(
+    REDIS_URL, max_connections=500, socket_timeout=0.3, retry=Retry(NoBackoff(), 2)
+)
 local: dict[str, tuple[float, bytes]] = {}
 flights: dict[str, Future[bytes]] = {}
 locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -303,6 +310,75 @@ def event_in_memory(key: str) -> bytes:
     with locks[key]:
         pass
     return read(key) or fill(key)
+
+
+def one_lock_for_all(key: str) -> bytes:
+    with locks["all"]:
+        return read(key) or fill(key)
+
+
+def striped_hits(key: str) -> bytes:
+    with locks[str(zlib.crc32(key.encode()) % 64)]:
+        return read(key) or fill(key)
+
+
+def mutex_around(key: str, get: Callable[[str], bytes | None], sleep_s: Callable[[int], float]) -> bytes:
+    sleeps = 0
+    while not (value := get(key)):
+        if try_lock(key):
+            return fill_and_unlock(key)
+        time.sleep(sleep_s(sleeps))
+        sleeps += 1
+    return value
+
+
+def one_read_at_a_time(key: str) -> bytes:
+    """The lock is held only for the read, so no hit waits for a load."""
+
+    def guarded_read(key: str) -> bytes | None:
+        with locks["all"]:
+            return read(key)
+
+    return mutex_around(key, guarded_read, lambda _: 0.05)
+
+
+def locked_around_a_mutex(key: str) -> bytes:
+    with locks[key]:
+        return mutex_around(key, read, lambda _: 0.05)
+
+
+def stepped_sleeps(key: str) -> bytes:
+    return mutex_around(key, read, lambda sleeps: 0.01 if sleeps < 5 else 1)
+
+
+def random_refresh(key: str) -> bytes:
+    return fill(key) if random.random() < 0.01 else mutex_around(key, read, lambda _: 0.05)
+
+
+def goes_on_after(errors: tuple[type[Exception], ...], client: redis.Redis, key: str, tags: int = 0) -> bytes:
+    """Look-aside that catches these errors."""
+    with suppress(*errors):
+        if isinstance(value := client.get(key), bytes):
+            return value
+    value = load(key)
+    with suppress(*errors):
+        client.set(key, value, ex=TTL)
+    for number in range(tags):
+        with suppress(*errors):
+            client.sadd(f"tag:{number}", key)
+    return value
+
+
+def raises_on_a_replica(key: str) -> bytes:
+    return goes_on_after((redis.ConnectionError, redis.TimeoutError), hasty, key)
+
+
+def raises_when_full(key: str) -> bytes:
+    return goes_on_after((redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError), retrying, key)
+
+
+def tags_its_keys(key: str) -> bytes:
+    return goes_on_after((redis.RedisError,), hasty, key, tags=8)
 
 
 def no_origin(key: str) -> bytes:

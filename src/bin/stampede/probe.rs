@@ -61,9 +61,18 @@ pub fn perform(args: &Args) -> Result<ExitCode> {
         true => terminal::note(&probed),
         false => _ = terminal::print(&format!("{probed}\n"))?,
     }
-    let Some(scenario) = probed.applied_to(&job.scenario) else { return Ok(ExitCode::from(2)) };
-    job.scenario = scenario;
-    job.perform(|control| analysis::check_with(&job.scenario, control))
+    let scenarios = probed.applied_to(&job.scenario);
+    let Some((last, others)) = scenarios.split_last() else { return Ok(ExitCode::from(2)) };
+    job.scenario = last.clone();
+    job.perform(|control| {
+        for scenario in others {
+            let check = analysis::check_with(scenario, control)?;
+            if !check.passed() {
+                return Ok(check);
+            }
+        }
+        analysis::check_with(last, control)
+    })
 }
 
 fn run(probe: &Probe, folder: &Folder) -> Result<Probed> {

@@ -11,6 +11,7 @@ use std::rc::Rc;
 
 /// No experiment has more requests waiting in one copy, unless keys share locks.
 const KEYS_AT_ONCE: usize = 48;
+const HITS_AT_ONCE: usize = 4;
 /// Enough to meet every lock of a few dozen.
 const KEYS_FOR_STRIPES: usize = 160;
 
@@ -59,25 +60,32 @@ pub async fn warm_up(rig: &Rc<Rig>) -> Result<()> {
     Ok(())
 }
 
-pub async fn concurrency(rig: &Rc<Rig>) -> Result<Concurrency> {
-    let cached = Key::new(rig);
-    cached.fill(0, Time::ZERO).await?;
+pub async fn concurrency(rig: &Rc<Rig>, is_shared: bool) -> Result<Concurrency> {
+    // Half come from the other copy, so that a local cache does not have them.
+    let cached: Vec<Key> = (0..KEYS_AT_ONCE).map(|_| Key::new(rig)).collect();
+    for some in cached.chunks(HITS_AT_ONCE) {
+        let fill = |(index, key)| Key::fill(key, if is_shared { index % 2 } else { 0 }, Time::ZERO);
+        try_join_all(some.iter().enumerate().map(fill)).await?;
+    }
     let mut keys = Vec::new();
     let mut loading = hold_more(rig, &mut keys, KEYS_AT_ONCE).await;
+    for some in cached.chunks(HITS_AT_ONCE) {
+        some.iter().for_each(|key| drop(key.send(0)));
+        // A server with one worker would pass for single-flight, and no part makes a hit wait for another key.
+        if !until(rig.quiet.get() * 5, || some.iter().all(|key| key.waiting() == 0)).await {
+            let causes =
+                "Either hits take a lock that other keys' loads hold, or it has too few threads or workers";
+            return Err(rig.blame(
+                0,
+                format!("made a hit wait while it loaded {loading} other keys. {causes}; the probe needs 64"),
+            ));
+        }
+    }
     let found = if loading == keys.len() {
         Concurrency::Unlimited
     } else if keys.iter().all(|key| key.load_count() > 0 || key.waiting() == 0) {
         Concurrency::ShedsAbove(loading as u32)
     } else {
-        drop(cached.send(0));
-        // A server with one worker would pass for single-flight.
-        if !until(rig.quiet.get() * 5, || cached.waiting() == 0).await {
-            let advice = "the probe needs 64 at once, so give it that many threads or workers";
-            return Err(rig.blame(
-                0,
-                format!("answered no hit while {loading} of its requests were loading; {advice}"),
-            ));
-        }
         loading = hold_more(rig, &mut keys, KEYS_FOR_STRIPES).await;
         if loading == keys.len() { Concurrency::Unlimited } else { Concurrency::Stripes(stripes(loading)) }
     };

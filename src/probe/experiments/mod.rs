@@ -4,6 +4,7 @@
 //! hardly on how busy the machine is.
 
 mod crowds;
+mod hits;
 mod layout;
 mod local;
 mod outage;
@@ -14,9 +15,10 @@ mod steady;
 mod waiters;
 
 pub use crowds::{Counts, Crowd, Ending, FirstReads, Found, SlowLoad};
+pub use hits::{InTurn, MANY_HITS};
 pub use layout::Concurrency;
 pub use local::Life;
-pub use outage::{Frozen, Outage, Stopped};
+pub use outage::{Frozen, Outage, Refused};
 pub use redis::{Lifetimes, LoneMiss};
 pub use stage::LONGEST_WAIT;
 pub use stale::Stale;
@@ -39,6 +41,8 @@ pub struct Seen {
     pub workers: usize,
     pub concurrency: Concurrency,
     pub lone_miss: LoneMiss,
+    pub hits_in_turn: InTurn,
+    pub many_hits: hits::ManyHits,
     /// Under the short and the long TTL, if the values can be recognised in Redis.
     pub lifetimes: Option<[Lifetimes; 2]>,
     pub local: Option<local::Local>,
@@ -63,6 +67,8 @@ pub struct Seen {
     pub killed: Option<Crowd>,
     pub stale: Option<Stale>,
     pub outage: Option<Outage>,
+    /// What reads did under each error that Redis answered to writes.
+    pub refused_writes: Vec<(&'static str, Refused)>,
 }
 
 /// What steady reads showed under twice the short TTL.
@@ -81,11 +87,11 @@ impl Seen {
 }
 
 /// `short` has a TTL of a few seconds, and `double` twice that. `long` has one like production's. What differs between
-/// them is a share of the TTL, and not a fixed time.
+/// them is a share of the TTL, and not a fixed time. `double` has a relay.
 pub async fn play([short, double, long]: &[Rc<Rig>; 3]) -> Result<Seen> {
     let is_shared = layout::is_shared(long).await?;
-    try_join!(layout::warm_up(short), layout::warm_up(long))?;
-    let concurrency = layout::concurrency(long).await?;
+    try_join!(layout::warm_up(short), layout::warm_up(double), layout::warm_up(long))?;
+    let concurrency = layout::concurrency(long, is_shared).await?;
     let keys_are_apart = concurrency == Concurrency::Unlimited;
     let mut stage = Stage::new(short, is_shared, keys_are_apart);
 
@@ -103,13 +109,17 @@ pub async fn play([short, double, long]: &[Rc<Rig>; 3]) -> Result<Seen> {
     if workers > 1 && (has_local || !is_shared) {
         return Err(long.blame(0, format!("has {}", layout::WORKERS_WITH_CACHES)));
     }
+    let (many_hits, hits_in_turn) = try_join!(hits::many(long), async {
+        if is_shared && !has_local { hits::in_turn(double, workers).await } else { Ok(InTurn::None) }
+    })?;
     let short_life = if has_local { Some(local::life(short).await?) } else { None };
 
     let on_long = async {
         let life = if has_local { local::life(long).await? } else { Life::Outlasts };
         let waiters = if is_fleet_lock { Some(waiters::watch(long, keys_are_apart).await?) } else { None };
         let killed = if is_fleet_lock { Some(crowds::killed_leader(long).await?) } else { None };
-        Ok((life, waiters, killed, if is_shared { Some(outage::play(long, 1).await?) } else { None }))
+        let refused_writes = if is_shared { outage::refused_writes(long, 1).await? } else { Vec::new() };
+        Ok((life, waiters, killed, refused_writes))
     };
     let on_short = async {
         let late = short_life.map_or(Time::ZERO, Life::hides_expiry_for);
@@ -126,7 +136,7 @@ pub async fn play([short, double, long]: &[Rc<Rig>; 3]) -> Result<Seen> {
         )?;
         let kept_for = lifetimes.as_ref().map(|[short, _]| short.kept_for());
         let waiting_copies = if is_fleet_lock { stage.copies } else { 1 };
-        let (early, (failing, pause), rush, slow, local_poll, stale, outlives, is_blind) = try_join!(
+        let (early, (failing, pause), rush, slow, local_poll, stale, outlives, is_blind, outage) = try_join!(
             stage.play_if(is_eager, crowds::early(stage, &expiry)),
             stage.play(crowds::failing(stage)),
             stage.play_if(is_locked && !is_fleet_lock, crowds::waiters_rush_after_error(stage)),
@@ -139,6 +149,7 @@ pub async fn play([short, double, long]: &[Rc<Rig>; 3]) -> Result<Seen> {
             },
             stage.play_if(has_local, local::outlives_redis(short, &expiry)),
             stage.play_if(has_local && is_eager, local::refreshes_blindly(short, &expiry)),
+            async { if is_shared { outage::play(double).await.map(Some) } else { Ok(None) } },
         )?;
         let local = outlives.zip(short_life).map(|(outlives_redis, short_life)| local::Local {
             short_life,
@@ -152,6 +163,8 @@ pub async fn play([short, double, long]: &[Rc<Rig>; 3]) -> Result<Seen> {
             workers,
             concurrency,
             lone_miss: lone_miss.clone(),
+            hits_in_turn,
+            many_hits: many_hits.clone(),
             lifetimes: lifetimes.clone(),
             local,
             expiry,
@@ -171,21 +184,21 @@ pub async fn play([short, double, long]: &[Rc<Rig>; 3]) -> Result<Seen> {
             local_poll: local_poll.flatten(),
             killed: None,
             stale,
-            outage: None,
+            outage,
+            refused_writes: Vec::new(),
         })
     };
-    let (seen, (long_life, waiters, killed, outage)) = try_join!(on_short, on_long)?;
+    let (seen, (long_life, waiters, killed, refused_writes)) = try_join!(on_short, on_long)?;
     Ok(Seen {
         waiters,
         killed,
-        outage,
+        refused_writes,
         local: seen.local.map(|local| local::Local { long_life, ..local }),
         ..seen
     })
 }
 
 async fn doubled(rig: &Rc<Rig>, expiry: &Expiry, late: Time) -> Result<Doubled> {
-    layout::warm_up(rig).await?;
     let steady = steady::reads_up_to_expiry(rig, late * 2).await?;
     let window = expiry.has_window().then(|| expiry.window(&steady.lives, rig.ttl));
     Ok(Doubled { ttl: rig.ttl, window, lease: steady.lock.and_then(|lock| lock.lease) })

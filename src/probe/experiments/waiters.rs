@@ -8,14 +8,12 @@ use crate::probe::key::{Key, PATIENCE};
 use crate::probe::monitor::Command;
 use crate::probe::origin::Gate;
 use crate::probe::rig::Rig;
-use crate::probe::sleeps;
 use crate::probe::traces::Tries;
 use futures_util::future::join_all;
 use std::rc::Rc;
 
 /// Enough to tell random sleeps from lag.
 const KEYS: usize = 20;
-const SHORT_WATCH: Time = ms(2200);
 
 pub struct Waiters {
     pub tries: Tries,
@@ -51,21 +49,20 @@ pub async fn watch(rig: &Rc<Rig>, keys_are_apart: bool) -> Result<Waiters> {
         sleep(ms(20)).await;
     }
     let gave_up = |key: &Key| key.loads().get(1).map_or(key.reads()[1].answered, |load| load.began);
-    let mut of_waiters = Vec::<Command>::new();
-    let (mut tries, last) = loop {
+    // Sleeps may grow at any time, so the watch lasts for as long as they wait.
+    let last = loop {
         for _ in 0..3 {
             drop(cached.send(1));
             sleep(ms(90)).await;
         }
-        of_waiters.extend(rig.monitor.take().await?);
-        of_waiters.retain(|it| of_holders.iter().any(|held| held.key == it.key));
-        let (tries, last) =
-            (Tries::of(&of_holders, &of_waiters), keys.iter().map(gave_up).fold(came, Time::max));
-        let watch = if sleeps::are_steady(&tries.times) { SHORT_WATCH } else { LONGEST_WAIT };
-        if last < Time::NEVER || now() > came + watch {
-            break (tries, last);
+        let last = keys.iter().map(gave_up).fold(came, Time::max);
+        if last < Time::NEVER || now() > came + LONGEST_WAIT {
+            break last;
         }
     };
+    let mut of_waiters = rig.monitor.take().await?;
+    of_waiters.retain(|it| of_holders.iter().any(|held| held.key == it.key));
+    let mut tries = Tries::of(&of_holders, &of_waiters);
     // Those who wait for a message may try once more when they have subscribed, which is no poll.
     let last_try = tries.times.iter().flatten().copied().fold(came, Time::max);
     if last.min(now()) > last_try + tries.longest_gap() * 4 + rig.quiet.get() {

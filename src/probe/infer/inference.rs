@@ -17,11 +17,20 @@ pub(super) const LAG: Time = ms(300);
 /// Turns the first reading into another.
 type Change = Box<dyn Fn(&mut Parts)>;
 
+/// What may happen in production. A doubt that cannot matter there needs no reading of its own.
+#[derive(Clone, Copy, Debug)]
+pub struct Production {
+    /// A wait may outlast the probe's own.
+    pub may_wait_long: bool,
+    /// Redis may answer a write with an error.
+    pub may_refuse_writes: bool,
+}
+
 pub struct Inference {
     pub parts: Parts,
     pub(super) others: Vec<Change>,
-    /// How long it waits for Redis.
-    pub timeout: Option<Time>,
+    /// How long it waits for Redis, in each reading.
+    pub timeouts: Vec<Option<Time>>,
     /// Findings that are no parts.
     pub remarks: Vec<String>,
     /// What was seen only in part, and what was taken for it.
@@ -32,7 +41,7 @@ pub struct Inference {
     pub oddity: Option<String>,
     /// The TTL in production.
     pub(super) ttl: Time,
-    pub(super) may_wait_long: bool,
+    pub(super) production: Production,
 }
 
 impl Inference {

@@ -102,7 +102,8 @@ impl Inference {
     /// The lease as Redis's commands show it, under the short TTL and under a longer one.
     fn lease(&mut self, seen: &Seen) {
         let on_miss = seen.lone_miss.before.atomic_lock();
-        let Some(short) = seen.steady_lock.as_ref().or(on_miss) else { return };
+        let on_refresh = seen.before_refresh.atomic_lock();
+        let Some(short) = seen.steady_lock.as_ref().or(on_miss).or(on_refresh) else { return };
         let longer = match (on_miss, &seen.doubled) {
             (Some(lock), _) => lock.lease.map(|lease| (lease, seen.long_ttl)),
             (None, doubled) => doubled.as_ref().and_then(|it| Some((it.lease?, it.ttl))),

@@ -56,6 +56,14 @@ impl Inference {
         if parts.signalled {
             return true;
         }
+        if let Some((after, sleep)) = sleeps.first_overlong(&tries.times, *hit) {
+            self.oddity = Some(format!(
+                "Waiters' sleeps do not grow by one factor: after {} of waiting, they sleep for about {}. \
+                 A list of sleeps does that, and so does a sleep that grows by a fixed amount.",
+                setting_behind(after, LAG),
+                setting_behind(sleep, LAG)
+            ));
+        }
         (parts.poll, parts.poll_backoff, parts.poll_max, parts.poll_jitter) =
             (sleeps.first, sleeps.backoff, sleeps.longest, sleeps.jitter);
 
@@ -144,7 +152,7 @@ impl Inference {
     /// The waiters were still waiting after `watched`.
     fn doubt_patience(&mut self, watched: Time) {
         let what = format!("a limit on waiting of over {}", watched.min(LONGEST_WAIT).floor_to(secs(1)));
-        if !self.may_wait_long {
+        if !self.production.may_wait_long {
             return self.not_seen.push(what);
         }
         self.not_seen.push(format!("{what} (judged as none, and as {AT_LEAST})"));

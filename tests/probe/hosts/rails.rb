@@ -6,7 +6,8 @@ require "active_support/cache/redis_cache_store"
 require "net/http"
 require "webrick"
 
-Rails = Struct.new(:cache).new(ActiveSupport::Cache::RedisCacheStore.new(url: ENV.fetch("REDIS_URL")))
+POOL = ActiveSupport.version < Gem::Version.new("7.1") ? { pool_size: 64 } : { pool: { size: 64 } }
+Rails = Struct.new(:cache).new(ActiveSupport::Cache::RedisCacheStore.new(url: ENV.fetch("REDIS_URL"), **POOL))
 
 Read = Struct.new(:key) do
   def load = Net::HTTP.get_response(URI("#{ENV.fetch('ORIGIN_URL')}/#{key}")).tap(&:value).body
