@@ -7,7 +7,7 @@ use hyper::header::{CONNECTION, HOST};
 use hyper::service::service_fn;
 use hyper::{Request, Response, StatusCode, client, server};
 use hyper_util::rt::TokioIo;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::spawn_local;
 
@@ -32,17 +32,19 @@ pub async fn get(port: u16, path: &str) -> Result<(StatusCode, String)> {
     Ok((status, String::from_utf8_lossy(&body.to_bytes()).into()))
 }
 
-/// Listens on a free port.
-pub fn listen() -> std::io::Result<(u16, TcpListener)> {
+/// Listens on a free port, and gives the claim on it too.
+pub fn listen() -> std::io::Result<(u16, TcpListener, UdpSocket)> {
     let socket = TcpSocket::new_v4()?;
-    let (port, _claim) = claim_port()?;
+    let (port, claim) = claim_port()?;
+    // A free port may still have closed connections of an earlier probe in TIME_WAIT.
+    socket.set_reuseaddr(true)?;
     socket.bind(SocketAddr::from((Ipv4Addr::LOCALHOST, port)))?;
-    Ok((port, socket.listen(1024)?))
+    Ok((port, socket.listen(1024)?, claim))
 }
 
 /// Answers each request by its path, on a free port, which it returns.
 pub fn serve(answer: impl AsyncFn(String) -> (StatusCode, String) + Clone + 'static) -> std::io::Result<u16> {
-    let (port, listener) = listen()?;
+    let (port, listener, _claim) = listen()?;
     spawn_local(async move {
         while let Ok((stream, _)) = listener.accept().await {
             let answer = answer.clone();

@@ -5,7 +5,7 @@ use super::http::{connect, listen};
 use crate::engine::Time;
 use std::cell::Cell;
 use std::io;
-use std::net::{Ipv4Addr, UdpSocket};
+use std::net::UdpSocket;
 use std::rc::Rc;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, copy};
 use tokio::net::TcpStream;
@@ -22,14 +22,14 @@ pub struct Relay {
 
 impl Relay {
     pub fn start(redis_port: u16) -> io::Result<Relay> {
-        let ((port, listener), delay) = (listen()?, Rc::<Cell<Time>>::default());
+        let ((port, listener, _claim), delay) = (listen()?, Rc::<Cell<Time>>::default());
         let shared = delay.clone();
         let accepting = spawn_local(async move {
             while let Ok((client, _)) = listener.accept().await {
                 spawn_local(pass_on(client, redis_port, shared.clone()));
             }
         });
-        Ok(Relay { port, delay, accepting, _claim: UdpSocket::bind((Ipv4Addr::LOCALHOST, port))? })
+        Ok(Relay { port, delay, accepting, _claim })
     }
 
     /// Refuses connections from now on.

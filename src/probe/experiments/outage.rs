@@ -59,7 +59,7 @@ pub async fn play(rig: &Rc<Rig>) -> Result<Outage> {
 pub async fn refused_writes(rig: &Rc<Rig>, copy: usize) -> Result<Vec<(&'static str, Refused)>> {
     let slowest_miss = slowest_miss(rig, copy).await?;
     // The replica's primary is a port of our own that never answers, so it keeps its keys.
-    let (port, _primary) = http::listen().map_err(Error::new)?;
+    let (port, _primary, _claim) = http::listen().map_err(Error::new)?;
     let errors = [
         ("READONLY", &*format!("REPLICAOF 127.0.0.1 {port}"), "REPLICAOF NO ONE"),
         ("OOM", "CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0"),
