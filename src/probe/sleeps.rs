@@ -59,7 +59,9 @@ impl Sleeps {
 
         let mut best = (steady.log_likelihood(&gaps, hit), steady);
         for first in usual.iter().copied().filter(|first| firsts.contains(first)) {
-            let limits = || usual.iter().copied().filter(|limit| *limit > first).map(Some).chain([None]);
+            // Growth that is no more than the lag cannot be told from it.
+            let grows = |limit: &Time| *limit > first.scaled(1.4).max(first + hit * 2);
+            let limits = || usual.iter().copied().filter(grows).map(Some).chain([None]);
             let growing =
                 [2.0, 1.5, 3.0, 1.2].into_iter().flat_map(|by| limits().map(move |limit| (by, limit)));
             for (backoff, longest) in [(1.0, None)].into_iter().chain(growing) {

@@ -27,7 +27,7 @@ retrying = redis.Redis.from_url(
 local: dict[str, tuple[float, bytes]] = {}
 flights: dict[str, Future[bytes]] = {}
 locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
-pairs: dict[str, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(2))
+pairs: dict[str, threading.Semaphore] = {}
 
 
 def read(key: str) -> bytes | None:
@@ -137,7 +137,7 @@ def check_then_lock(key: str) -> bytes:
 def two_at_a_time(key: str) -> bytes:
     if value := read(key):
         return value
-    with pairs[key]:
+    with pairs.setdefault(key, threading.Semaphore(2)):
         return read(key) or fill(key)
 
 
