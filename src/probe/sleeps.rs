@@ -83,28 +83,21 @@ impl Sleeps {
         Some(if best.1.backoff > 1.0 || best.1.jitter > 0.0 { best.1 } else { steady })
     }
 
-    /// The first sleep that most waiters took and that is longer than these settings allow, with how long they had
-    /// waited by then.
-    pub fn first_overlong(&self, tries: &[Vec<Time>], hit: Time) -> Option<(Time, Time)> {
-        let overlong = |times: &Vec<Time>| -> Vec<Option<(Time, Time)>> {
-            let check = |two: &[Time]| {
-                let (waited, gap) = (two[0] - times[0], two[1] - two[0]);
-                (gap > self.planned_after(waited).scaled(1.2) + hit * 4 + ms(10)).then_some((waited, gap))
-            };
-            times.windows(2).map(check).collect()
+    /// Whether most waiters took a sleep that is longer than these settings allow.
+    pub fn fall_short_of(&self, tries: &[Vec<Time>], hit: Time) -> bool {
+        let overlong = |times: &Vec<Time>| -> Vec<bool> {
+            let allowed = |from: Time| self.planned_after(from - times[0]).scaled(1.2) + hit * 4 + ms(10);
+            times.windows(2).map(|two| two[1] - two[0] > allowed(two[0])).collect()
         };
         let all: Vec<_> = tries.iter().map(overlong).collect();
-        let of_most = |mut found: Vec<(Time, Time)>| {
-            found.sort_by_key(|(_, gap)| *gap);
-            (found.len() * 4 >= tries.len() * 3).then(|| found[found.len() / 2])
+        let for_most = |holds: &dyn Fn(&[bool]) -> bool| {
+            all.iter().filter(|gaps| holds(gaps)).count() * 4 >= all.len() * 3
         };
         // The waiters came at different times, so a stall of the machine meets each at another place, and only once.
         // Sleeps that change after so many tries show at one place. Those that change with time last to the end.
-        let at_place = |place| of_most(all.iter().filter_map(|gaps| *gaps.get(place)?).collect());
-        let at_end = |gaps: &Vec<Option<_>>| gaps.iter().rev().take(3).flatten().nth(1).copied();
-        (0..all.iter().map(Vec::len).max()?)
-            .find_map(at_place)
-            .or_else(|| of_most(all.iter().filter_map(at_end).collect()))
+        (0..all.iter().map(Vec::len).max().unwrap_or(0))
+            .any(|place| for_most(&|gaps| gaps.get(place) == Some(&true)))
+            || for_most(&|gaps| gaps.iter().rev().take(3).filter(|is_long| **is_long).count() > 1)
     }
 
     /// The sleep, before its jitter, that a waiter is typically in when it has waited so long.
@@ -166,12 +159,12 @@ mod tests {
             };
             let tries: Vec<_> = (0..20).map(&mut waiter).collect();
             assert_eq!(Sleeps::fit(&tries, lag * 3), Some(truth));
-            assert_eq!(truth.first_overlong(&tries, lag * 3), None);
+            assert!(!truth.fall_short_of(&tries, lag * 3));
         }
     }
 
-    /// What the best fit leaves unexplained, in whole tenths of a second. The sleep goes by the try and the time waited.
-    fn overlong(sleep: impl Fn(i64, i64, Time) -> i64) -> Option<Time> {
+    /// Whether the best fit falls short of a sleep that goes by the waiter, the try and the time waited.
+    fn is_misfit(sleep: impl Fn(i64, i64, Time) -> i64) -> bool {
         let mut random = Streams::new(1, 1).rng();
         let mut waiter = |waiter| {
             let mut times = vec![Time::ZERO];
@@ -182,17 +175,17 @@ mod tests {
             times
         };
         let tries: Vec<_> = (0..20).map(&mut waiter).collect();
-        Sleeps::fit(&tries, ms(3))?.first_overlong(&tries, ms(3)).map(|(_, sleep)| sleep.floor_to(ms(100)))
+        Sleeps::fit(&tries, ms(3)).unwrap().fall_short_of(&tries, ms(3))
     }
 
     #[test]
     fn no_factor_explains_sleeps_that_grow_in_steps() {
         for quick in [2, 3, 5, 30, 400] {
-            assert_eq!(overlong(|_, nth, _| if nth <= quick { 10 } else { 1000 }), Some(ms(1000)), "{quick}");
+            assert!(is_misfit(|_, nth, _| if nth <= quick { 10 } else { 1000 }), "{quick}");
         }
-        assert_eq!(overlong(|_, _, waited| if waited < ms(5000) { 10 } else { 500 }), Some(ms(500)));
-        assert_eq!(overlong(|_, nth, _| if nth <= 5 { 100 } else { 300 }), Some(ms(300)));
+        assert!(is_misfit(|_, _, waited| if waited < ms(5000) { 10 } else { 500 }));
+        assert!(is_misfit(|_, nth, _| if nth <= 5 { 100 } else { 300 }));
         // One stall of the machine is no step.
-        assert_eq!(overlong(|waiter, nth, _| if nth == 100 - waiter / 2 { 900 } else { 50 }), None);
+        assert!(!is_misfit(|waiter, nth, _| if nth == 100 - waiter / 2 { 900 } else { 50 }));
     }
 }

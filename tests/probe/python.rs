@@ -134,7 +134,7 @@ real_tests! {
     a_process_lock_on_hits_around_a_mutex {
         assert_refused("locked_around_a_mutex", "the hits of a key are served one at a time");
     }
-    sleeps_that_grow_in_steps { assert_refused("stepped_sleeps", "they sleep for about 1s"); }
+    sleeps_that_grow_in_steps { assert_refused("stepped_sleeps", "sleeps reach 1s, and do not grow by one factor"); }
     one_read_in_a_hundred_that_loads { assert_refused("random_refresh", "of 2000 reads loaded a value"); }
     a_lock_in_two_steps_is_no_mutex { assert_refused("check_then_lock", "Use SET NX"); }
     a_semaphore_is_no_lock { assert_refused("two_at_a_time", "the loads were 6, where the nearest strategy gives 25. A semaphore"); }

@@ -56,12 +56,13 @@ impl Inference {
         if parts.signalled {
             return true;
         }
-        if let Some((after, sleep)) = sleeps.first_overlong(&tries.times, *hit) {
+        if sleeps.fall_short_of(&tries.times, *hit) {
+            let longest = |times: &Vec<Time>| times.windows(2).map(|two| two[1] - two[0]).max();
+            let longest = median(&tries.times.iter().filter_map(longest).collect::<Vec<_>>());
             self.oddity = Some(format!(
-                "Waiters' sleeps do not grow by one factor: after {} of waiting, they sleep for about {}. \
-                 A list of sleeps does that, and so does a sleep that grows by a fixed amount.",
-                setting_behind(after, LAG),
-                setting_behind(sleep, LAG)
+                "Waiters' sleeps reach {}, and do not grow by one factor. A list of sleeps does that, and so does \
+                 a sleep that grows by a fixed amount.",
+                setting_behind(longest.unwrap_or_default(), LAG)
             ));
         }
         (parts.poll, parts.poll_backoff, parts.poll_max, parts.poll_jitter) =
