@@ -12,6 +12,8 @@ const MOST_GAPS: usize = 20;
 const PENALTY: f64 = 12.0;
 /// The density of a gap that no setting explains, such as a last sleep that a deadline cut short.
 const STRAY_PER_MS: f64 = 2e-5;
+/// Beyond this, lag is no excuse for a long sleep. A machine that is so busy refuses code, and does not pass it.
+const MOST_LAG: Time = ms(200);
 /// A sleep's usual lag is one of these shares of the time that a hit takes.
 const LAGS: [f64; 3] = [0.1, 0.3, 1.0];
 
@@ -85,9 +87,18 @@ impl Sleeps {
 
     /// Whether most waiters took a sleep that is longer than these settings allow.
     pub fn fall_short_of(&self, tries: &[Vec<Time>], hit: Time) -> bool {
+        let gap = |times: &Vec<Time>, place: usize| Some(*times.get(place + 1)? - times[place]);
+        let (mut allowed, mut slept) = (Vec::new(), Time::ZERO);
+        loop {
+            let mut gaps: Vec<Time> = tries.iter().filter_map(|times| gap(times, allowed.len())).collect();
+            gaps.sort();
+            // Lag only lengthens a sleep, so without jitter the shortest is the truest.
+            let Some(sleep) = gaps.get(if self.jitter > 0.0 { gaps.len() / 2 } else { 0 }) else { break };
+            allowed.push(self.planned_after(slept).scaled(1.2) + (hit * 2).min(MOST_LAG) + ms(10));
+            slept = slept + *sleep;
+        }
         let overlong = |times: &Vec<Time>| -> Vec<bool> {
-            let allowed = |from: Time| self.planned_after(from - times[0]).scaled(1.2) + hit * 4 + ms(10);
-            times.windows(2).map(|two| two[1] - two[0] > allowed(two[0])).collect()
+            times.windows(2).zip(&allowed).map(|(two, allowed)| two[1] - two[0] > *allowed).collect()
         };
         let all: Vec<_> = tries.iter().map(overlong).collect();
         let for_most = |holds: &dyn Fn(&[bool]) -> bool| {
@@ -95,15 +106,14 @@ impl Sleeps {
         };
         // The waiters came at different times, so a stall of the machine meets each at another place, and only once.
         // Sleeps that change after so many tries show at one place. Those that change with time last to the end.
-        (0..all.iter().map(Vec::len).max().unwrap_or(0))
-            .any(|place| for_most(&|gaps| gaps.get(place) == Some(&true)))
+        (0..allowed.len()).any(|place| for_most(&|gaps| gaps.get(place) == Some(&true)))
             || for_most(&|gaps| gaps.iter().rev().take(3).filter(|is_long| **is_long).count() > 1)
     }
 
-    /// The sleep, before its jitter, that a waiter is typically in when it has waited so long.
-    fn planned_after(&self, waited: Time) -> Time {
+    /// The sleep, before its jitter, that a waiter is typically in when it has slept so long.
+    fn planned_after(&self, slept: Time) -> Time {
         // Each sleep is the first one plus a share of all that was planned before it.
-        let before = waited.scaled((self.backoff - 1.0) / (1.0 - self.jitter / 2.0));
+        let before = slept.scaled((self.backoff - 1.0) / (1.0 - self.jitter / 2.0));
         (self.first + before).min(self.longest.unwrap_or(Time::NEVER))
     }
 
@@ -164,28 +174,31 @@ mod tests {
     }
 
     /// Whether the best fit falls short of a sleep that goes by the waiter, the try and the time waited.
-    fn is_misfit(sleep: impl Fn(i64, i64, Time) -> i64) -> bool {
+    fn is_misfit(lag: Time, sleep: impl Fn(i64, i64, Time) -> i64) -> bool {
         let mut random = Streams::new(1, 1).rng();
         let mut waiter = |waiter| {
             let mut times = vec![Time::ZERO];
             while let Some(&waited) = times.last().filter(|waited| **waited < ms(9000)) {
                 let slept = ms(sleep(waiter, times.len() as i64, waited));
-                times.push(waited + slept + ms(1).scaled(exponential(&mut random)));
+                times.push(waited + slept + lag.scaled(exponential(&mut random)));
             }
             times
         };
         let tries: Vec<_> = (0..20).map(&mut waiter).collect();
-        Sleeps::fit(&tries, ms(3)).unwrap().fall_short_of(&tries, ms(3))
+        Sleeps::fit(&tries, lag * 3).unwrap().fall_short_of(&tries, lag * 3)
     }
 
     #[test]
     fn no_factor_explains_sleeps_that_grow_in_steps() {
         for quick in [2, 3, 5, 30, 400] {
-            assert!(is_misfit(|_, nth, _| if nth <= quick { 10 } else { 1000 }), "{quick}");
+            assert!(is_misfit(ms(1), |_, nth, _| if nth <= quick { 10 } else { 1000 }), "{quick}");
         }
-        assert!(is_misfit(|_, _, waited| if waited < ms(5000) { 10 } else { 500 }));
-        assert!(is_misfit(|_, nth, _| if nth <= 5 { 100 } else { 300 }));
+        assert!(is_misfit(ms(1), |_, _, waited| if waited < ms(5000) { 10 } else { 500 }));
+        assert!(is_misfit(ms(1), |_, nth, _| if nth <= 5 { 100 } else { 300 }));
+        // On an overloaded machine too.
+        assert!(is_misfit(ms(60), |_, nth, _| if nth <= 5 { 10 } else { 1000 }));
+        assert!(!is_misfit(ms(60), |_, _, _| 50));
         // One stall of the machine is no step.
-        assert!(!is_misfit(|waiter, nth, _| if nth == 100 - waiter / 2 { 900 } else { 50 }));
+        assert!(!is_misfit(ms(1), |waiter, nth, _| if nth == 100 - waiter / 2 { 900 } else { 50 }));
     }
 }
