@@ -280,3 +280,12 @@ fn a_key_that_reloads_all_the_time_is_followed_for_longer_than_the_sample() {
         "{long_run:?}"
     );
 }
+
+#[test]
+fn a_breach_that_never_ends_is_given_no_rate() {
+    // Each copy is kept for 30 s, and its key is written every 10 s, so some copy is always out of date.
+    let text = "duration = '1m'\nhorizon = '2h'\ntraffic = { rps = 2000, keys = 200, write_rps = 20 }\ncache.ttl = '1m'\napp.instances = 4
+        db = { query = '2ms', cores = 8, pool = 5 }\nlimits.max_stale_s = 1\nstrategy = [{ preset = 'naive', local_ttl = '30s' }]";
+    let said = check(&Scenario::from_toml(text).unwrap()).unwrap().summary().verdict.concat();
+    assert!(said.contains("Breaks most of the time"), "{said}");
+}

@@ -20,6 +20,7 @@ impl Cause {
                 failed: incident.failed as f64,
                 per_horizon: 0.0,
                 breaches_per_horizon: 0.0,
+                share_of_time: 0.0,
                 budget_share: None,
             };
             cause.add_to(causes);

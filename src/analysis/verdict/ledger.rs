@@ -20,6 +20,7 @@ const PIECES_FOR_A_VARIANCE: f64 = 4.0;
 pub(super) enum Amount {
     Incidents,
     Breaches,
+    SecondsInBreach,
     Failed,
     Spent(Budget),
 }
@@ -81,16 +82,19 @@ impl Ledger {
         for incident in &run.incidents {
             let origin = (incident.cause.clone(), incident.class);
             add(&origin, Amount::Incidents, 1.0);
-            add(&origin, Amount::Breaches, u8::from(incident.is_breach()).into());
+            let (breaches, lasted) =
+                (u8::from(incident.is_breach()), incident.span.end - incident.span.start);
+            add(&origin, Amount::Breaches, breaches.into());
+            add(&origin, Amount::SecondsInBreach, f64::from(breaches) * lasted.as_secs());
             add(&origin, Amount::Failed, incident.failed as f64);
             for excess in incident.excesses.iter().filter(|excess| excess.metric.holds() == Holds::OnAverage)
             {
                 add(&origin, Amount::Spent((excess.limit, excess.class)), excess.value);
                 *by_chance.entry((excess.limit, excess.class)).or_default() -= excess.value;
             }
-            self.breaches += u32::from(incident.is_breach());
+            self.breaches += u32::from(breaches);
             let longest = self.longest.entry(origin).or_default();
-            *longest = (*longest).max(incident.span.end - incident.span.start);
+            *longest = (*longest).max(lasted);
         }
         // The requests that a stopped run gives up are no part of the system's record.
         for (budget, spent) in

@@ -87,6 +87,8 @@ pub struct Cause {
     pub per_horizon: f64,
     /// How many of those break a limit by themselves.
     pub breaches_per_horizon: f64,
+    /// The share of the long run's time that those breaches last.
+    pub share_of_time: f64,
     /// The largest share that they spend of any limit on a share or a percentile, if there is such a limit.
     pub budget_share: Option<f64>,
 }

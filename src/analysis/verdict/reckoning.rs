@@ -75,6 +75,7 @@ impl Reckoning<'_> {
                 failed: sum(Amount::Failed),
                 per_horizon: sum(Amount::Incidents) / self.horizons(),
                 breaches_per_horizon: sum(Amount::Breaches) / self.horizons(),
+                share_of_time: sum(Amount::SecondsInBreach) / self.seconds,
                 budget_share: shares.reduce(f64::max),
             }
         };

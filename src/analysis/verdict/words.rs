@@ -47,11 +47,19 @@ fn bounds(interval: Interval, factor: f64) -> String {
     format!("{low} to {high}")
 }
 
+/// A breach that hardly ever ends is counted once in each piece of the long run, so its rate would mean nothing.
+pub(crate) fn in_place_of_a_rate(share_of_time: f64) -> Option<&'static str> {
+    (share_of_time > 0.5).then_some("most of the time")
+}
+
 impl LongRun {
     /// `none in 90 days`, or `about twice a day (1.4 to 2.9)`.
     pub(crate) fn how_often(&self) -> String {
         if self.breaches == 0 {
             return format!("none in {}", length(self.looked));
+        }
+        if let Some(words) = in_place_of_a_rate(self.causes.iter().map(|it| it.share_of_time).sum()) {
+            return words.into();
         }
         let (rate, horizons) = (self.per_horizon, unit_for(self.per_horizon.estimate, self.horizon).0);
         format!("about {} ({})", frequency(rate.estimate, self.horizon), bounds(rate, horizons))

@@ -45,7 +45,8 @@ impl Check {
 
     /// How often a cause comes, and how often it breaks a limit by itself.
     fn rates(&self, it: &Cause) -> [Cell; 2] {
-        let often = |rate: f64| words::frequency(rate, self.scenario.horizon);
+        let lasting = words::in_place_of_a_rate(it.share_of_time);
+        let often = |rate: f64| lasting.map_or(words::frequency(rate, self.scenario.horizon), String::from);
         [
             if it.count > 0.0 { often(it.per_horizon).into() } else { "between incidents".into() },
             if it.breaches_per_horizon > 0.0 {

@@ -12,7 +12,8 @@ use serde_json::Value;
 pub(super) fn decider(finding: &Finding) -> String {
     let worst = finding.worst_in_words();
     let figure = match finding.metric {
-        Metric::Collapsed if finding.broken > 0 => return "collapsed".into(),
+        Metric::Collapsed if finding.broken_runs > 0 => return "collapsed".into(),
+        Metric::Collapsed if finding.broken > 0 => return "no recovery".into(),
         Metric::Collapsed => return "no collapse".into(),
         Metric::WorstP99Ms => format!("p99 {worst}"),
         Metric::P99Ms => format!("overall p99 {worst}"),
