@@ -369,7 +369,8 @@ fn the_page_of_check_has_the_answer_in_its_box_and_the_evidence_by_strategy() {
     let (in_box, below) = from_box.split_once("</section>").unwrap();
     assert_eq!(in_box.matches("<p>").count(), 2, "{in_box}");
     assert!(
-        below.contains("<h3>mutex</h3><div><p>Breaks about") && below.contains("<p>The cause: the hottest")
+        below.contains("<h3>mutex</h3><div><p>Breaks most of the time")
+            && below.contains("<p>The cause: the hottest")
     );
 }
 

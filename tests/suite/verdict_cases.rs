@@ -32,7 +32,7 @@ fn each_fails_for_its_true_reason() {
         ("peak", "tune", 0, "no protection FAIL"),
         ("rare-bursts", "drill --strategy naive --trouble hot-key-expiry", 1, "hot-key-expiry FAIL"),
         ("rare-bursts", "tune", 0, "no protection FAIL"),
-        ("writes", "check --set runs=1 --set duration=20s", 1, "The cause: keys were written."),
+        ("writes", "check --set runs=1 --set duration=20s", 1, "The cause of the worst: keys were written."),
         (
             "ignored-writes",
             "check --strategy mutex --set traffic.on_write=ignore --set limits.max_stale_s=300",

@@ -39,6 +39,7 @@ impl Cause {
         row.failed += self.failed;
         row.per_horizon += self.per_horizon;
         row.breaches_per_horizon += self.breaches_per_horizon;
+        row.share_of_time += self.share_of_time;
         row.budget_share = row.budget_share.into_iter().chain(self.budget_share).reduce(|a, b| a + b);
     }
 }
