@@ -63,6 +63,7 @@ impl Request<'_> {
         Ok(value)
     }
 
+    #[inline]
     pub(super) fn with_delta(&self, just_loaded: Value) -> Value {
         match self.parts().delta {
             Delta::Load => just_loaded,

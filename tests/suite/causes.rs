@@ -127,6 +127,16 @@ fn every_shipped_outage_opens_with_its_known_cause_and_cure() {
 }
 
 #[test]
+fn a_write_is_the_cause_whether_it_deletes_a_value_or_marks_it_stale() {
+    for on_write in ["traffic.on_write=delete", "traffic.on_write=mark-stale"] {
+        for writes in ["traffic.write_rps=0.2", "event=[{kind='write',at='5s'}]"] {
+            let comparison = runs(SLOW_KEY, &["cache.ttl=1d", "duration=20s", on_write, writes]);
+            assert_eq!(cause(&comparison), ("write", Some(0)), "{on_write} {writes}");
+        }
+    }
+}
+
+#[test]
 fn a_write_to_another_class_just_before_is_no_cause() {
     let comparison = runs(SLOW_KEY, &["event=[{kind='write',class='story',at='24.5s'}]"]);
     assert_eq!(

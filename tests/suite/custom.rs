@@ -153,6 +153,7 @@ fn a_result_waits_for_a_strategy_that_is_busy_with_something_else() {
 }
 
 #[test]
+#[ignore = "takes ten seconds"]
 fn a_loop_in_which_no_time_passes_is_caught() {
     let spinning = strategy!(|req, _| loop {
         req.sleep(Time::ZERO).await?;

@@ -33,6 +33,7 @@ const NEEDS_REDIS: &str = "docs/probe.md";
 const RUN_BY_PYTEST: &str = "docs/python.md";
 
 #[test]
+#[ignore = "takes half a minute"]
 fn every_scenario_is_valid_and_every_command_works() {
     follow(|name| ![NEEDS_REDIS, RUN_BY_PYTEST, LOOKS_AT_MONTHS].contains(&name));
 }

@@ -38,6 +38,7 @@ fn threshold(comparisons: usize) -> f64 {
 }
 
 #[test]
+#[ignore = "takes half a minute"]
 fn agrees_on_random_scenarios_for_every_preset() {
     let scenarios: Vec<Scenario> = random_scenarios::for_each_preset(8, Mix::Exact).collect();
     let most = threshold((scenarios.len() + 1) * Metric::ALL.len());

@@ -61,6 +61,8 @@ pub struct Losses {
     sweep: Option<(Reason, Time, Time)>,
     /// When each popular key was last deleted by a write.
     deleted: FxHashMap<u32, Time>,
+    /// A write makes a value expire, and only the value shows that it did.
+    writes_mark_stale: bool,
 }
 
 impl Losses {
@@ -80,6 +82,7 @@ impl Losses {
                 Time::ZERO,
             )),
             deleted: FxHashMap::default(),
+            writes_mark_stale: plan.scenario.traffic.on_write == OnWrite::MarkStale,
         }
     }
 
@@ -96,13 +99,16 @@ impl Losses {
     /// The reason, if it needs no look at the cache. That is so for most reads of most systems.
     #[inline(always)]
     pub fn plain_reason(&self, item: Item, has_evicted: bool) -> Option<Reason> {
-        let only_expires = !has_evicted && self.sweep.is_none() && self.deleted.is_empty();
+        let only_expires =
+            !has_evicted && self.sweep.is_none() && self.deleted.is_empty() && !self.writes_mark_stale;
         if item.rank >= self.popular { Some(Reason::Usual) } else { only_expires.then_some(Reason::Expiry) }
     }
 
     /// Why a cache has only this `old` value of a key, or none.
-    pub fn reason(&self, item: Item, now: Time, old: Option<Value>, room: Room) -> Reason {
-        let sweep = self.sweep.filter(|(.., ended)| now - *ended < self.lifetime);
+    pub fn reason(&mut self, item: Item, now: Time, old: Option<Value>, room: Room) -> Reason {
+        // Once it is forgotten, later misses have a plain reason again.
+        self.sweep.take_if(|(.., ended)| now - *ended >= self.lifetime);
+        let sweep = self.sweep;
         let deleted = self.deleted.get(&item.rank).filter(|at| now - **at < self.lifetime);
         match (old, sweep) {
             // A write that marks a value stale makes it expire at that moment.
