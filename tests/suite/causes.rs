@@ -360,6 +360,7 @@ fn a_failing_row_of_check_says_why_it_fails() {
     assert!(cell(means, 0, "p99").starts_with("1 ms (login 15") && cell(means, 0, "p99").ends_with(" ms*)"));
     assert_eq!(cell(means, 1, "p99"), "1 ms");
     assert!(summary.verdict.contains(&"mutex: The cause: the hottest key of `login` expired.".into()));
+    assert!(summary.verdict.iter().any(|line| line.starts_with("mutex: Over its error budget in ")));
 
     let cold = ["class=[]", "start=cold", "strategy=[{preset='mutex-swr'}]", "horizon=1h", NAGGING[1]];
     let checked = check(&scenario(SLOW_KEY, &cold)).unwrap();

@@ -289,3 +289,25 @@ fn a_breach_that_never_ends_is_given_no_rate() {
     let said = check(&Scenario::from_toml(text).unwrap()).unwrap().summary().verdict.concat();
     assert!(said.contains("Breaks most of the time"), "{said}");
 }
+
+#[test]
+#[ignore = "takes half a minute"]
+fn a_bad_stretch_of_random_events_does_not_fail_a_budget_that_holds() {
+    let text = r#"
+        duration = "5m"
+        traffic = { rps = 800, keys = 50 }
+        cache = { ttl = "300s", timeout = "100ms", breaker = { after = 5, open_for = "10s" } }
+        db = { query = "30ms", cores = 8, pool = 10, pooler = 20, pool_timeout = "1s" }
+        app = { instances = 8, timeout = "2s" }
+        event = [{ kind = "failover", every = { mean = "10d" }, over = "30s" }]
+        strategy = [{ preset = "naive" }]
+        limits = { failed_share = 0.00003, db_backlog_s = "none" }
+    "#;
+    // Three failovers in 30 days fail 15,850 requests each, of 2.07 billion. These seeds begin with far more.
+    for seed in [1, 24] {
+        let verdict =
+            verdict(&Scenario::from_toml(text).unwrap().changed(&[Override::new("seed", seed)]).unwrap());
+        let spent = verdict.findings.iter().find_map(|it| it.budget_share).unwrap();
+        assert!(verdict.passed() && (spent.low..spent.high).contains(&0.765), "{spent:?}");
+    }
+}

@@ -29,7 +29,7 @@ const MOST_BREACHES: f64 = 5.0;
 /// A few random events give an error budget a wide interval, so a budget gets more rounds while they are cheap.
 const MOST_ROUNDS_FOR_A_BUDGET: f64 = 100.0;
 const LONGEST_LOOK: Time = days(25 * 365);
-/// This is asked after every batch, so the rate must be well over one before a few breaches settle it.
+/// This is asked after every batch, so a rate or a share of a budget must be well over one to settle it early.
 const SURELY_TOO_OFTEN: f64 = 3.0;
 /// A failure is followed to about so many breaches, which give its rate within a third.
 const BREACHES_FOR_A_RATE: u32 = 30;
@@ -147,12 +147,14 @@ impl<'a> LongRunner<'a> {
             };
             // Only once the lanes have all been looked at is an average known to be a fair one.
             let is_fair = is_complete || self.long.pieces >= LANES as u32;
+            let is_last_word = is_complete || is_out_of_work || self.effort.is_screening;
+            let most_spent = if is_last_word { 1.0 } else { SURELY_TOO_OFTEN };
             has_failed |= trial.verdict.collapses() > 0
                 || is_too_often
                 || f64::from(seen) > self.most_breaches()
                 || (is_complete
                     && reckoning.account.total(Amount::Breaches).sum > self.most_breaches() + 0.5)
-                || (is_fair && budgets.iter().any(|(_, share)| share.low > 1.0));
+                || (is_fair && budgets.iter().any(|(_, share)| share.low > most_spent));
             if has_failed {
                 let is_measured = is_complete || (seen >= BREACHES_FOR_A_RATE && is_fair);
                 let is_over = trial.verdict.collapses() > 0 || is_out_of_work;

@@ -65,9 +65,14 @@ impl LongRun {
         format!("about {} ({})", frequency(rate.estimate, self.horizon), bounds(rate, horizons))
     }
 
+    /// `90 simulated days`.
+    fn simulated(&self) -> String {
+        length(self.looked).replacen(' ', " simulated ", 1)
+    }
+
     /// How long it looked and what it saw, as a sentence.
     pub(crate) fn evidence(&self) -> String {
-        let simulated = length(self.looked).replacen(' ', " simulated ", 1);
+        let simulated = self.simulated();
         match self.breaches {
             0 if self.per_second[Metric::DbQueries] == 0.0 => {
                 format!("No breach in {simulated}, but nothing expired in that time either.")
@@ -172,15 +177,18 @@ impl Verdict {
         };
         sentences.extend((self.runs > 0).then_some(story));
         if let Some(long_run) = &self.long_run {
-            let evidence = long_run.evidence();
+            let is_overspent =
+                self.breaches().any(|it| it.budget_share.is_some_and(|share| share.estimate > 1.0));
+            let evidence = match long_run.breaches {
+                0 if is_overspent => format!("Over its error budget in {}.", long_run.simulated()),
+                _ => long_run.evidence(),
+            };
             let aside = || format!("Left running: {}{}", evidence[..1].to_lowercase(), &evidence[1..]);
             sentences.push(if self.runs > 0 { aside() } else { evidence.clone() });
             sentences.extend(long_run.coverage());
             let is_plain = long_run.per_horizon.estimate > 1.0
-                || self.breaches().any(|it| {
-                    it.budget_share.is_some_and(|share| share.estimate > 1.0)
-                        || it.metric == Metric::Collapsed
-                });
+                || is_overspent
+                || self.breaches().any(|it| it.metric == Metric::Collapsed);
             if long_run.decision == Decision::Fail && !is_plain {
                 sentences
                     .push("It fails because it stays too close to a limit to be shown to keep it.".into());
@@ -243,8 +251,10 @@ pub(crate) fn limits(scenario: &Scenario) -> String {
 
 /// What it takes to pass.
 pub(crate) fn rule(scenario: &Scenario) -> String {
+    let has_budget = limits_in_force(scenario).iter().any(|limit| limit.metric.holds() == Holds::OnAverage);
+    let budget = if has_budget { " and no error budget overspent" } else { "" };
     format!(
-        "A pass is less than one breach in {}, with 95% confidence. The limits: {}.",
+        "A pass is less than one breach in {}{budget}, with 95% confidence. The limits: {}.",
         length(scenario.horizon),
         limits(scenario)
     )

@@ -214,14 +214,17 @@ impl Report for Breakpoints {
 
     fn charts(&self) -> Result<Vec<Chart>> {
         let palette = Palette::of(self.strategies.iter().map(|each| each.strategy.name.as_str()));
-        let is_positive = self.strategies.iter().flat_map(|each| &each.probes).all(|probe| probe.value > 0.0);
+        let values = || self.strategies.iter().flat_map(|each| &each.probes).map(|probe| probe.value);
+        let is_positive = values().all(|value| value > 0.0);
         let unit = match self.vary.as_ref().map(Vary::unit) {
             Some(Unit::Seconds) => " (s)",
             Some(Unit::Percent) => " (%)",
             _ => "",
         };
-        let x =
+        let mut x =
             Axis::new(format!("{}{unit}", self.key()), if is_positive { Scale::Log } else { Scale::Linear });
+        // Not every value has a dot in every panel, but the panels must line up.
+        x.range = values().reduce(f64::min).zip(values().reduce(f64::max)).filter(|(low, high)| low < high);
         let panel = |y: Axis, level: f64, height: &dyn Fn(&Probe) -> Option<f64>| {
             let series = self.strategies.iter().map(|each| {
                 let points = each.probes.iter().filter_map(|probe| Some((probe.value, height(probe)?)));
