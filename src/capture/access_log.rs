@@ -183,8 +183,9 @@ fn is_host(word: &[u8]) -> bool {
 /// The host in `shop.example:443 192.0.2.1 - user`. Some logs have it second, and some have a proxy's address there.
 #[inline]
 fn virtual_host<'a>(before_time: &'a [u8], unused: &mut Unused) -> Option<&'a [u8]> {
-    let mut words = before_time.split(|byte| *byte == b' ');
-    let (first, second) = (words.next()?, words.next().filter(|word| *word != b"-")?);
+    let (first, rest) = before_time.split_at(memchr::memchr(b' ', before_time)?);
+    let mut words = rest[1..].split(|byte| *byte == b' ');
+    let second = words.next().filter(|word| *word != b"-")?;
     words.next().filter(|identity| *identity == b"-")?;
     let word = [first, second].into_iter().find(|word| !is_address(word))?;
     if !is_host(word) {

@@ -68,7 +68,7 @@ impl Monitor {
         let at = self.clock.read(stamp).map_err(|_| NO_START)?;
         let (client, mut rest) = rest.split_at(memchr::memchr(b'"', rest).ok_or(CUT_OFF)?);
         // Only an IPv6 address has a bracket, at its start.
-        if client.get(2..).is_some_and(|client| client.contains(&b'[')) {
+        if client.get(2..).is_some_and(|client| memchr::memchr(b'[', client).is_some()) {
             return Err(JOINED);
         }
         if client != b" lua] " {

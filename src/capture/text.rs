@@ -138,7 +138,7 @@ impl<'a> Text<'a> {
     /// Those that are whole in the current block.
     fn records(&self) -> impl Iterator<Item = Record<'_>> {
         let block = &self.block[..self.whole_lines()];
-        let (mut rest, has_quotes) = (block, self.has_quoted_cells && block.contains(&b'"'));
+        let (mut rest, has_quotes) = (block, self.has_quoted_cells && memchr::memchr(b'"', block).is_some());
         std::iter::from_fn(move || {
             rest.first()?;
             let (mut length, mut lines) = (memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()), 1);
