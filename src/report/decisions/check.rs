@@ -128,7 +128,7 @@ impl Report for Check {
             "The pieces of each long run, end to end. One that fails is stopped once its rate is known.";
         let of_runs = self.comparison.charts()?.into_iter().filter(|chart| chart.name != "incidents");
         let of_runs = of_runs.map(|chart| Chart {
-            caption: format!("From the short runs as written, not from the long run. {}", chart.caption),
+            caption: format!("This shows a short run, not the long one. {}", chart.caption),
             ..chart
         });
         Ok(incidents::chart(&self.scenario, &sightings, time).into_iter().chain(of_runs).collect())
