@@ -59,6 +59,6 @@ pub(crate) fn uniform(rng: &mut Rng) -> f64 {
 /// Exponential with mean 1.
 #[inline]
 pub(crate) fn exponential(rng: &mut Rng) -> f64 {
-    // `rng.sample` is not inlined across units of a build, which slows a run of every request by a quarter.
+    // The usual `rng.sample(Exp1)` is not inlined here, which makes drawing arrivals one by one a quarter slower.
     Exp1.sample(rng)
 }

@@ -101,6 +101,11 @@ pub(crate) fn shared_limits(scenario: &Scenario) -> Limits {
     limits
 }
 
+/// Whether any limit holds on average, and so has an error budget.
+pub(crate) fn has_error_budget(scenario: &Scenario) -> bool {
+    limits_in_force(scenario).iter().any(|limit| limit.metric.holds() == Holds::OnAverage)
+}
+
 /// Those of the whole scenario, then each class's own, and last that on collapse, which nothing lifts.
 pub(crate) fn limits_in_force(scenario: &Scenario) -> Vec<Limit> {
     let own: Vec<&Limits> = own_limits(scenario).collect();

@@ -39,7 +39,8 @@ pub(crate) use files::Files;
 #[cfg(feature = "capture")]
 pub(crate) use files::Reader;
 pub(crate) use in_force::{
-    Holds, Limit, ensure_judgeable, has_limits, limit_of_class, limits_in_force, shared_limits,
+    Holds, Limit, ensure_judgeable, has_error_budget, has_limits, limit_of_class, limits_in_force,
+    shared_limits,
 };
 pub use limits::{Bound, Limits};
 pub use metric::Metric;

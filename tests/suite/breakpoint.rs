@@ -61,6 +61,16 @@ fn every_kind_of_traffic_is_scaled() {
 }
 
 #[test]
+#[cfg(feature = "charts")]
+fn every_panel_spans_all_the_values_that_were_tried() {
+    let found = breakpoint(&herd_of_100_at_most().build().unwrap()).unwrap();
+    let tried = || found.strategies[0].probes.iter().map(|probe| probe.value);
+    let span = tried().reduce(f64::min).zip(tried().reduce(f64::max));
+    let panels = found.charts().unwrap().remove(0).panels;
+    assert!(panels.len() > 2 && panels.iter().all(|panel| panel.x.range == span), "{span:?}");
+}
+
+#[test]
 fn any_key_can_go_up_or_down() {
     let slowest = along(
         hot_key().rps(50).strategy(Preset::Naive).limit(Metric::MaxMs, ms(502)),

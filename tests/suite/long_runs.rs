@@ -303,7 +303,8 @@ fn a_bad_stretch_of_random_events_does_not_fail_a_budget_that_holds() {
         strategy = [{ preset = "naive" }]
         limits = { failed_share = 0.00003, db_backlog_s = "none" }
     "#;
-    // Three failovers in 30 days fail 15,850 requests each, of 2.07 billion. These seeds begin with far more.
+    // On average three failovers come in 30 days, and each fails about 15,850 of the month's 2.07 billion requests.
+    // That is 76.5% of the budget. With these seeds, the first months happen to have nearly twice as many failovers.
     for seed in [1, 24] {
         let verdict =
             verdict(&Scenario::from_toml(text).unwrap().changed(&[Override::new("seed", seed)]).unwrap());

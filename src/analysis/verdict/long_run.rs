@@ -13,7 +13,7 @@ use super::{Decision, Effort, LongRun, Trial};
 use crate::analysis::{Profile, Runner};
 use crate::engine::{Time, days, mins, secs};
 use crate::error::Result;
-use crate::scenario::{At, Holds, Limit, Metric, Scenario, limits_in_force};
+use crate::scenario::{At, Limit, Metric, Scenario, has_error_budget, limits_in_force};
 use crate::simulation::{Pulse, RECOVERED_AFTER, Run, Watch};
 use rayon::prelude::*;
 use std::collections::VecDeque;
@@ -29,7 +29,8 @@ const MOST_BREACHES: f64 = 5.0;
 /// A few random events give an error budget a wide interval, so a budget gets more rounds while they are cheap.
 const MOST_ROUNDS_FOR_A_BUDGET: f64 = 100.0;
 const LONGEST_LOOK: Time = days(25 * 365);
-/// This is asked after every batch, so a rate or a share of a budget must be well over one to settle it early.
+/// A system fails before its round ends only if it has this many times the breaches, or spends this many times the
+/// error budget, that it may. It is tested after every batch, so a lower bar would fail sound systems by bad luck.
 const SURELY_TOO_OFTEN: f64 = 3.0;
 /// A failure is followed to about so many breaches, which give its rate within a third.
 const BREACHES_FOR_A_RATE: u32 = 30;
@@ -87,7 +88,7 @@ impl<'a> LongRunner<'a> {
         let classes = Profile::all(own);
         let limits = limits_in_force(own);
         // One event can spend the error budget of many horizons, so a round must be long enough to expect each.
-        let has_budget = limits.iter().any(|limit| limit.metric.holds() == Holds::OnAverage);
+        let has_budget = has_error_budget(own);
         let gaps = own.events.iter().filter(|_| has_budget).filter_map(|event| Some(event.every?.mean()));
         let round = gaps.fold(own.horizon, Time::max);
         let most_rounds = if has_budget { MOST_ROUNDS_FOR_A_BUDGET } else { MOST_ROUNDS }

@@ -126,6 +126,11 @@ impl Verdict {
         self.findings.iter().filter(|finding| finding.broken > 0)
     }
 
+    /// Whether a broken limit has spent more than its whole error budget.
+    pub(crate) fn is_overspent(&self) -> bool {
+        self.breaches().any(|it| it.budget_share.is_some_and(|share| share.estimate > 1.0))
+    }
+
     /// The broken limit whose incident it tells of.
     pub(crate) fn told(&self) -> Option<&Finding> {
         [self.decisive()].into_iter().chain(self.breaches()).find(|it| it.broken > 0 && it.incident.is_some())

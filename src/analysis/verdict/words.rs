@@ -4,7 +4,7 @@ use super::{Decision, Finding, Interval, LongRun, Verdict};
 use crate::analysis::to_digits;
 use crate::engine::{Time, days, hours, mins, secs};
 use crate::scenario::numbers::{count, figure, number};
-use crate::scenario::{Holds, Metric, Scenario, limits_in_force};
+use crate::scenario::{Holds, Metric, Scenario, has_error_budget, limits_in_force};
 
 /// `90 days`, `2.5 hours`.
 pub(crate) fn length(time: Time) -> String {
@@ -177,17 +177,15 @@ impl Verdict {
         };
         sentences.extend((self.runs > 0).then_some(story));
         if let Some(long_run) = &self.long_run {
-            let is_overspent =
-                self.breaches().any(|it| it.budget_share.is_some_and(|share| share.estimate > 1.0));
             let evidence = match long_run.breaches {
-                0 if is_overspent => format!("Over its error budget in {}.", long_run.simulated()),
+                0 if self.is_overspent() => format!("Over its error budget in {}.", long_run.simulated()),
                 _ => long_run.evidence(),
             };
             let aside = || format!("Left running: {}{}", evidence[..1].to_lowercase(), &evidence[1..]);
             sentences.push(if self.runs > 0 { aside() } else { evidence.clone() });
             sentences.extend(long_run.coverage());
             let is_plain = long_run.per_horizon.estimate > 1.0
-                || is_overspent
+                || self.is_overspent()
                 || self.breaches().any(|it| it.metric == Metric::Collapsed);
             if long_run.decision == Decision::Fail && !is_plain {
                 sentences
@@ -251,8 +249,7 @@ pub(crate) fn limits(scenario: &Scenario) -> String {
 
 /// What it takes to pass.
 pub(crate) fn rule(scenario: &Scenario) -> String {
-    let has_budget = limits_in_force(scenario).iter().any(|limit| limit.metric.holds() == Holds::OnAverage);
-    let budget = if has_budget { " and no error budget overspent" } else { "" };
+    let budget = if has_error_budget(scenario) { " and no error budget overspent" } else { "" };
     format!(
         "A pass is less than one breach in {}{budget}, with 95% confidence. The limits: {}.",
         length(scenario.horizon),

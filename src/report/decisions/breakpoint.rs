@@ -223,7 +223,7 @@ impl Report for Breakpoints {
         };
         let mut x =
             Axis::new(format!("{}{unit}", self.key()), if is_positive { Scale::Log } else { Scale::Linear });
-        // Not every value has a dot in every panel, but the panels must line up.
+        // Some panels leave out some of the values that were tried, so each would otherwise get a range of its own.
         x.range = values().reduce(f64::min).zip(values().reduce(f64::max)).filter(|(low, high)| low < high);
         let panel = |y: Axis, level: f64, height: &dyn Fn(&Probe) -> Option<f64>| {
             let series = self.strategies.iter().map(|each| {

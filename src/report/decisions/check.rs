@@ -63,13 +63,12 @@ impl Check {
 
 /// Why a verdict fails, unless the breaches of its long run show that.
 fn ground(verdict: &Verdict) -> &'static str {
-    let spent = verdict.breaches().filter_map(|it| it.budget_share).map(|it| it.estimate).reduce(f64::max);
     match () {
         _ if !verdict.failed() => "",
         _ if verdict.collapses() > 0 => "collapsed",
         _ if verdict.story == Some(Decision::Fail) => "as written",
         _ if verdict.long_run.as_ref().is_some_and(|it| it.per_horizon.estimate > 1.0) => "",
-        _ if spent.is_some_and(|share| share > 1.0) => "over its error budget",
+        _ if verdict.is_overspent() => "over its error budget",
         _ => "too close to call",
     }
 }

@@ -61,7 +61,7 @@ pub struct Losses {
     sweep: Option<(Reason, Time, Time)>,
     /// When each popular key was last deleted by a write.
     deleted: FxHashMap<u32, Time>,
-    /// A write makes a value expire, and only the value shows that it did.
+    /// Such a write looks like an expiry, so each miss must read the old value to tell the two apart.
     writes_mark_stale: bool,
 }
 
@@ -106,7 +106,7 @@ impl Losses {
 
     /// Why a cache has only this `old` value of a key, or none.
     pub fn reason(&mut self, item: Item, now: Time, old: Option<Value>, room: Room) -> Reason {
-        // Once it is forgotten, later misses have a plain reason again.
+        // A flush or a cold start explains no miss after a key's lifetime. Forgetting it then spares later misses this look.
         self.sweep.take_if(|(.., ended)| now - *ended >= self.lifetime);
         let sweep = self.sweep;
         let deleted = self.deleted.get(&item.rank).filter(|at| now - **at < self.lifetime);
